@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: MIT
+// The configuration file, parsed and checked as far as that is possible without knowing the host.
+#pragma once
+
+#include <sys/socket.h>
+
+#include "collector/collector.h"
+
+#define CONFIG_DEFAULT_PATH "/etc/xenpmud/xenpmud.yaml"
+#define CONFIG_DEFAULT_LISTEN "127.0.0.1:19736"
+#define CONFIG_MAX_LISTEN 8
+
+struct listen_address {
+    char text[128]; // as the user wrote it
+    struct sockaddr_storage address;
+    socklen_t length;
+};
+
+struct config {
+    unsigned int nr_listen;
+    struct listen_address listen[CONFIG_MAX_LISTEN];
+    struct collector_settings settings;
+    struct plan_request *request;
+};
+
+// With a NULL path, gives the defaults. Errors read "file:line:column: what is wrong".
+int config_load(const char *path, struct config **, struct error *);
+void config_free(struct config *);
+DEFINE_CLEANUP(struct config *, config_free)
+
+// HOST:PORT, [IPV6]:PORT, or :PORT for every address.
+int listen_address_parse(const char *text, struct listen_address *, struct error *);
+
+// The resolved settings, for --check.
+void config_print(const struct config *, FILE *);
