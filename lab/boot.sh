@@ -42,7 +42,7 @@ add_hardware() {
 }
 
 add_software() {
-    local args=$KERNEL_ARGS
+    local args=$KERNEL_ARGS$kernel_args
     install -D "$lab/dom0/init" "$run/initramfs/init"
     archive "$run/initramfs" | cat "$image/initramfs.cpio" - >"$run/initramfs.cpio"
     if [[ $bare ]]; then
