@@ -2,13 +2,15 @@
 /*
  * hpmu-op.h: XEN_SYSCTL_hpmu_op, which controls and reads the host PMU driver.
  *
- * Include xen.h first.  The interface has its own version, and its argument
- * fits xen_sysctl.u.pad, so an unmodified libxenctrl can issue it through
- * xc_sysctl().  Xen without the driver fails it with -ENOSYS.
+ * The interface has its own version, and its argument fits xen_sysctl.u.pad,
+ * so an unmodified libxenctrl can issue it through xc_sysctl().  Xen without
+ * the driver fails it with -ENOSYS.  Include sysctl.h or xenctrl.h first.
  */
 
 #ifndef __XEN_PUBLIC_HPMU_OP_H__
 #define __XEN_PUBLIC_HPMU_OP_H__
+
+#if defined(__XEN__) || defined(__XEN_TOOLS__)
 
 #include "hpmu.h"
 
@@ -61,5 +63,7 @@ struct xen_sysctl_hpmu_op {
     uint32_t flags;
     uint64_aligned_t pad[3];
 };
+
+#endif /* __XEN__ || __XEN_TOOLS__ */
 
 #endif /* __XEN_PUBLIC_HPMU_OP_H__ */

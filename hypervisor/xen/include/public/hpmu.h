@@ -135,8 +135,8 @@ struct xen_hpmu_record {
     uint64_t switches;      /* Times scheduled. */
     /*
      * Running time that is in no row: on a CPU that was not counting, or in a
-     * stretch so long that a counter may have wrapped unnoticed.  It can step
-     * back by microseconds when a read races with a context switch.
+     * stretch so long that a counter may have wrapped unnoticed.  A read that
+     * races with a context switch can give too little, but never too much.
      */
     uint64_t uncounted_ns;
 };

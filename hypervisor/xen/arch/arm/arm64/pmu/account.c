@@ -139,7 +139,8 @@ static void open_bank(const struct pmu_account *acct, struct pmu_ledger *ledger)
     struct pmu_bank *bank = bank_of(acct, ledger);
 
     update_begin(ledger);
-    memset(bank->rows, 0, (acct->schedule->nr_turns + 1U) * sizeof(*bank->rows));
+    memset(bank->rows, 0,
+           (acct->schedule->nr_turns + 1U) * sizeof(*bank->rows));
     bank->epoch = acct->epoch;
     update_end(ledger);
 }
@@ -219,10 +220,14 @@ static always_inline void fold(struct pmu_account *acct,
     struct pmu_row *own = row_of(acct, owner), *total = row_of(acct, cpu);
     uint64_t mask = acct->counter_mask, now = acct->stamp_ns + elapsed;
     unsigned int nr_slots = acct->nr_slots;
+    unsigned int cpu_seq = cpu->seq, owner_seq = owner->seq;
+
+    /* As update_begin(), but with one barrier for both ledgers. */
+    ACCESS_ONCE(cpu->seq) = cpu_seq + 1;
+    ACCESS_ONCE(owner->seq) = owner_seq + 1;
+    smp_wmb();
 
     acct->stamp_ns = now;
-    update_begin(cpu);
-    update_begin(owner);
     pmu_hw_sync();
 
     /* Unrolled, because a counter's number is part of the instruction. */
@@ -245,8 +250,9 @@ static always_inline void fold(struct pmu_account *acct,
     owner->updated_ns = now;
     cpu->updated_ns = now;
 
-    update_end(owner);
-    update_end(cpu);
+    smp_wmb();
+    ACCESS_ONCE(owner->seq) = owner_seq + 2;
+    ACCESS_ONCE(cpu->seq) = cpu_seq + 2;
 }
 
 /* Everything that is rare, so that the usual fold needs no stack frame. */

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The PMUv3 registers of the calling CPU.  See "The Performance Monitors
+ * Extension" in the Arm Architecture Reference Manual (ARM DDI 0487).
+ */
+
+#ifndef __ARM64_PMU_HW_H__
+#define __ARM64_PMU_HW_H__
+
+#include <xen/lib.h>
+#include <xen/string.h>
+
+#include <asm/cpufeature.h>
+#include <asm/sysregs.h>
+#include <asm/system.h>
+
+#include <public/hpmu.h>
+
+#define PMCR_E          BIT(0, UL)      /* Enable. */
+#define PMCR_P          BIT(1, UL)      /* Zero the event counters. */
+#define PMCR_C          BIT(2, UL)      /* Zero the cycle counter. */
+#define PMCR_LC         BIT(6, UL)      /* It overflows at 64 bits. */
+#define PMCR_LP         BIT(7, UL)      /* So do the event counters. */
+#define PMCR_N_MASK     GENMASK(15, 11)
+
+#define PMEVTYPER_P     BIT(31, UL)     /* Do not count at EL1. */
+#define PMEVTYPER_U     BIT(30, UL)     /* Do not count at EL0. */
+#define PMEVTYPER_NSH   BIT(27, UL)     /* Do count at EL2. */
+#define PMEVTYPER_M     BIT(26, UL)     /* Count at EL3 if equal to P. */
+
+#define PMU_CYCLE_BIT   BIT(31, U)
+#define PMU_ALL_BITS    0xffffffffU
+
+#define MDCR_HPMN_MASK  GENMASK(4, 0)
+
+/* ID_AA64DFR0_EL1.PMUVer */
+#define PMUVER_V3P5     6               /* Event counters have 64 bits. */
+#define PMUVER_IMPDEF   15              /* Not a PMUv3. */
+
+/* A slot's bit in the enable, interrupt and overflow registers. */
+static inline uint32_t pmu_slot_bit(unsigned int slot)
+{
+    return slot == XEN_HPMU_CYCLE_SLOT ? PMU_CYCLE_BIT : 1U << (slot - 1);
+}
+
+/* Order later reads of the counters after all earlier instructions. */
+static inline void pmu_hw_sync(void)
+{
+    isb();
+}
+
+#define PMU_EVENT_SLOTS(X)                                              \
+    X(1, 0) X(2, 1) X(3, 2) X(4, 3) X(5, 4) X(6, 5) X(7, 6) X(8, 7)     \
+    X(9, 8) X(10, 9) X(11, 10) X(12, 11) X(13, 12) X(14, 13)
+
+/* One instruction, when the slot is a constant. */
+static always_inline uint64_t pmu_hw_read(unsigned int slot)
+{
+    switch ( slot )
+    {
+#define READ(slot, n) case slot: return READ_SYSREG(PMEVCNTR ## n ## _EL0);
+    PMU_EVENT_SLOTS(READ)
+#undef READ
+    default:
+        return READ_SYSREG(PMCCNTR_EL0);
+    }
+}
+
+/* The filter for a set of XEN_HPMU_MODE_*.  Firmware is never counted. */
+static inline register_t pmu_hw_filter(unsigned int modes)
+{
+    register_t filter = 0;
+
+    if ( !(modes & XEN_HPMU_MODE_user) )
+        filter |= PMEVTYPER_U;
+    if ( !(modes & XEN_HPMU_MODE_kernel) )
+        filter |= PMEVTYPER_P;
+    else if ( cpu_has_el3_64 ) /* Otherwise the bit is reserved. */
+        filter |= PMEVTYPER_M;
+    if ( modes & XEN_HPMU_MODE_hypervisor )
+        filter |= PMEVTYPER_NSH;
+
+    return filter;
+}
+
+/* Set the event and the value of a counter that is disabled. */
+void pmu_hw_program(unsigned int slot, const struct xen_hpmu_event *event,
+                    uint64_t value);
+
+static inline void pmu_hw_enable(uint32_t mask)
+{
+    /* The counters' events and values must be in force before they start. */
+    isb();
+    WRITE_SYSREG(mask, PMCNTENSET_EL0);
+    isb();
+}
+
+static inline void pmu_hw_disable(uint32_t mask)
+{
+    WRITE_SYSREG(mask, PMCNTENCLR_EL0);
+    /* They must have stopped before they are written. */
+    isb();
+}
+
+static inline uint32_t pmu_hw_overflows(void)
+{
+    isb();
+
+    return READ_SYSREG(PMOVSSET_EL0);
+}
+
+static inline void pmu_hw_clear_overflows(uint32_t mask)
+{
+    WRITE_SYSREG(mask, PMOVSCLR_EL0);
+}
+
+/* Fill in all but `midr` and `flags`.  Only reads. */
+void pmu_hw_probe(struct xen_hpmu_class *class);
+
+/*
+ * Put the PMU in a known state, with every counter disabled and zero, and
+ * return the MDCR_EL2.HPMN that must stay in force while counting.
+ */
+unsigned int pmu_hw_acquire(void);
+
+/* Likewise, but leave it off. */
+void pmu_hw_release(void);
+
+#endif /* __ARM64_PMU_HW_H__ */
