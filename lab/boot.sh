@@ -8,8 +8,9 @@ DOM0LESS_ADDRESS=0x5c000000
 GUESTS_MIB=2048
 CONSOLE_TAIL_LINES=40
 
-# What dom0 does not need and would take long under emulation.
-KERNEL_ARGS='quiet panic=-1 oops=panic cryptomgr.notests init_on_alloc=0 audit=0'
+# An oops ends the run at once. The rest leaves out what is slow under emulation: with random
+# addresses, QEMU translates the C library again for every process.
+KERNEL_ARGS='quiet panic=-1 oops=panic cryptomgr.notests init_on_alloc=0 audit=0 norandmaps'
 
 machine_pid=''
 
