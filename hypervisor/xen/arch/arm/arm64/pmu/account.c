@@ -18,7 +18,7 @@
 
 #define EVENT_CHAIN     0x1e
 #define EXTENDED_BASE   0x4000
-#define PMUVER_V3P1     4       /* Widens event numbers from 10 bits to 16. */
+#define WIDE_EVENTS_FROM 4      /* The PMUVer that takes numbers past 0x3ff. */
 #define ALL_MODES       (XEN_HPMU_MODE_user | XEN_HPMU_MODE_kernel | \
                          XEN_HPMU_MODE_hypervisor)
 
@@ -38,7 +38,7 @@ bool pmu_event_valid(const struct xen_hpmu_class *class,
 
     if ( event->pad || !event->modes || (event->modes & ~ALL_MODES) ||
          number == EVENT_CHAIN ||
-         (number > 0x3ff && class->version < PMUVER_V3P1) )
+         (number > 0x3ff && class->version < WIDE_EVENTS_FROM) )
         return false;
 
     if ( number < 64 )
@@ -288,8 +288,7 @@ void pmu_account_fold(struct pmu_account *acct, struct pmu_ledger *owner,
         fold(acct, owner, elapsed);
 }
 
-/* A number below `limit`.  It need only be unrelated to what guests do. */
-static uint32_t next_random(struct pmu_account *acct, uint32_t limit)
+uint32_t pmu_account_random(struct pmu_account *acct, uint32_t limit)
 {
     acct->random = (uint32_t)(acct->random * 1664525ULL + 1013904223ULL);
 
@@ -304,7 +303,7 @@ static unsigned int next_turn(struct pmu_account *acct)
 {
     unsigned int nr_turns = acct->schedule->nr_turns;
     unsigned int here = acct->next;
-    unsigned int pick = here + next_random(acct, nr_turns - here);
+    unsigned int pick = here + pmu_account_random(acct, nr_turns - here);
     uint8_t turn = acct->order[pick];
 
     acct->order[pick] = acct->order[here];
@@ -366,7 +365,7 @@ uint32_t pmu_account_tick(struct pmu_account *acct, struct pmu_ledger *owner,
     }
 
     /* The jitter keeps the ticks from locking on to a guest's own period. */
-    return tick_ns - tick_ns / 4 + next_random(acct, tick_ns / 2);
+    return tick_ns - tick_ns / 4 + pmu_account_random(acct, tick_ns / 2);
 }
 
 void pmu_account_sleep(struct pmu_account *acct, uint64_t now)

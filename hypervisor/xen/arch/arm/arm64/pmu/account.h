@@ -117,6 +117,9 @@ void pmu_account_rotate(struct pmu_account *acct, struct pmu_ledger *owner,
 uint32_t pmu_account_tick(struct pmu_account *acct, struct pmu_ledger *owner,
                           uint32_t tick_ns, uint64_t now);
 
+/* A number below `limit`.  It need only be unrelated to what guests do. */
+uint32_t pmu_account_random(struct pmu_account *acct, uint32_t limit);
+
 /* Bracket a wait for an interrupt, in which neither events nor time count. */
 void pmu_account_sleep(struct pmu_account *acct, uint64_t now);
 void pmu_account_wake(struct pmu_account *acct, uint64_t now);

@@ -21,7 +21,7 @@ static struct pmu_ledger *current_ledger(void)
 
 static void unpark(struct pmu_cpu *cpu)
 {
-    cpu->parked = false;
+    cpu->detours &= ~PMU_DETOUR_parked;
     set_timer(&cpu->timer, NOW() + cpu->tick_ns);
 }
 
@@ -35,13 +35,16 @@ static void update(struct pmu_cpu *cpu, struct pmu_ledger *owner, s_time_t now)
 }
 
 /* Apart, so that the usual switch needs no stack frame. */
-static noinline void switch_slow(struct pmu_cpu *cpu, struct pmu_ledger *owner,
+static noinline void switch_slow(struct pmu_cpu *cpu, struct vcpu *prev,
                                  s_time_t now)
 {
-    update(cpu, owner, now);
+    update(cpu, prev->arch.pmu.ledger, now);
 
-    if ( cpu->parked )
+    if ( cpu->detours & PMU_DETOUR_parked )
         unpark(cpu);
+
+    if ( cpu->detours & PMU_DETOUR_sampling )
+        pmu_sample_switch(prev);
 }
 
 void pmu_do_switch(struct vcpu *prev, struct vcpu *next)
@@ -62,8 +65,8 @@ void pmu_do_switch(struct vcpu *prev, struct vcpu *next)
     next->arch.mdcr_el2 = (next->arch.mdcr_el2 & ~MDCR_HPMN_MASK) |
                           (cpu->hpmn & MDCR_HPMN_MASK);
 
-    if ( unlikely(cpu->mode == PMU_OFF || cpu->parked) )
-        switch_slow(cpu, prev->arch.pmu.ledger, now);
+    if ( unlikely(cpu->detours) )
+        switch_slow(cpu, prev, now);
     else
         pmu_account_fold(&cpu->account, prev->arch.pmu.ledger, now);
 }
@@ -98,6 +101,9 @@ void pmu_do_return_to_guest(void)
     struct pmu_cpu *cpu = &this_cpu(pmu_cpu);
     s_time_t now;
 
+    if ( cpu->detours & PMU_DETOUR_sampling )
+        pmu_sample_return_to_guest();
+
     if ( cpu->mode != PMU_QUIET )
         return;
 
@@ -116,11 +122,17 @@ void pmu_do_sleep(void)
 
     if ( cpu->mode != PMU_OFF )
         pmu_account_sleep(&cpu->account, NOW());
+
+    if ( cpu->detours & PMU_DETOUR_sampling )
+        pmu_sample_sleep();
 }
 
 void pmu_do_wake(void)
 {
     struct pmu_cpu *cpu = &this_cpu(pmu_cpu);
+
+    if ( cpu->detours & PMU_DETOUR_sampling )
+        pmu_sample_wake();
 
     if ( cpu->mode == PMU_OFF )
         return;
@@ -128,7 +140,7 @@ void pmu_do_wake(void)
     cpu->woke = NOW();
     pmu_account_wake(&cpu->account, cpu->woke);
 
-    if ( cpu->parked )
+    if ( cpu->detours & PMU_DETOUR_parked )
         unpark(cpu);
 }
 
@@ -149,60 +161,87 @@ static void cf_check tick(void *unused)
          * Letting the timer lapse here, rather than stopping it before each
          * sleep, costs one more wake-up but keeps short sleeps cheap.
          */
-        cpu->parked = is_idle_vcpu(current) && now - cpu->woke < JUST_WOKE_NS;
-        if ( !cpu->parked )
+        if ( is_idle_vcpu(current) && now - cpu->woke < JUST_WOKE_NS )
+            cpu->detours |= PMU_DETOUR_parked;
+        else
             set_timer(&cpu->timer, now + delay);
     }
 
     local_irq_enable();
 }
 
-static void start_counting(struct pmu_cpu *cpu, s_time_t now)
+void pmu_cpu_acquire(struct pmu_cpu *cpu)
+{
+    if ( !cpu->acquired )
+        pmu_hw_reset(true);
+
+    cpu->acquired = true;
+    cpu->hpmn = pmu_hw_set_hpmn();
+}
+
+/* Leave the CPU counting the pinned events that it should, and no others. */
+static void count_pinned(struct pmu_cpu *cpu, s_time_t now)
 {
     const struct xen_hpmu_config *config = pmu_config(pmu_host.epoch);
+    struct pmu_account *account = &cpu->account;
 
-    cpu->tick_ns = config->tick_ns;
-    pmu_account_start(&cpu->account, &config->schedules[cpu->class], cpu->class,
-                      pmu_host.classes[cpu->class].counter_bits,
-                      pmu_host.epoch, now);
-
-    if ( cpu->wanted == PMU_TICKING )
+    if ( cpu->mode == PMU_OFF )
+        update(cpu, current_ledger(), now);
+    else if ( cpu->wanted == cpu->mode && account->epoch == pmu_host.epoch )
     {
-        pmu_account_rotate(&cpu->account, current_ledger(), true, now);
-        unpark(cpu);
+        pmu_account_rotate(account, current_ledger(), false, now);
+        return;
     }
+    else
+        pmu_account_stop(account, current_ledger(), now);
+
+    stop_timer(&cpu->timer);
+    cpu->mode = cpu->wanted;
+    cpu->detours = cpu->mode == PMU_OFF ? PMU_DETOUR_off : 0;
+    cpu->tick_ns = config->tick_ns;
+
+    if ( cpu->mode != PMU_OFF )
+        pmu_account_start(account, &config->schedules[cpu->class], cpu->class,
+                          pmu_host.classes[cpu->class].counter_bits,
+                          pmu_host.epoch, now);
+
+    if ( cpu->mode == PMU_TICKING )
+        unpark(cpu);
 }
 
 void cf_check pmu_cpu_apply(void *unused)
 {
     struct pmu_cpu *cpu = &this_cpu(pmu_cpu);
+    bool in_use = cpu->wanted != PMU_OFF || cpu->sample;
+    unsigned int nr_free_slots = XEN_HPMU_MAX_SLOTS;
     unsigned long flags;
     s_time_t now;
 
     local_irq_save(flags);
     now = NOW();
 
-    if ( cpu->mode == PMU_OFF )
-    {
-        update(cpu, current_ledger(), now);
-        if ( cpu->wanted != PMU_OFF )
-            cpu->hpmn = pmu_hw_acquire();
-    }
-    else
-    {
-        pmu_account_stop(&cpu->account, current_ledger(), now);
-        stop_timer(&cpu->timer);
-        cpu->parked = false;
-        if ( cpu->wanted == PMU_OFF )
-        {
-            pmu_hw_release();
-            cpu->hpmn = 0;
-        }
-    }
+    if ( cpu->detours & PMU_DETOUR_sampling )
+        pmu_sample_cpu_stop(cpu);
 
-    if ( cpu->wanted != PMU_OFF )
-        start_counting(cpu, now);
-    cpu->mode = cpu->wanted;
+    if ( in_use )
+        pmu_cpu_acquire(cpu);
+
+    count_pinned(cpu, now);
+
+    if ( cpu->sample )
+        nr_free_slots = pmu_sample_cpu_start(cpu);
+
+    if ( cpu->mode == PMU_TICKING &&
+         cpu->account.schedule->nr_slots <= nr_free_slots )
+        pmu_account_rotate(&cpu->account, current_ledger(), true, now);
+
+    /* The guests' share of the counters may be running. */
+    if ( !in_use && cpu->acquired && !pmu_is_split() )
+    {
+        pmu_hw_reset(false);
+        cpu->acquired = false;
+        cpu->hpmn = 0;
+    }
 
     local_irq_restore(flags);
 }
@@ -211,6 +250,7 @@ void __init pmu_cpu_init(unsigned int nr, struct pmu_ledger *total)
 {
     struct pmu_cpu *cpu = &per_cpu(pmu_cpu, nr);
 
+    cpu->detours = PMU_DETOUR_off;
     cpu->account.total = total;
     cpu->account.random = NOW() + nr;
     init_timer(&cpu->timer, tick, NULL, nr);

@@ -17,7 +17,8 @@
 
 DEFINE_SPINLOCK(pmu_lock);
 struct pmu_host pmu_host = { .halted = true, .active_since = NEVER };
-bool __read_mostly pmu_active, __read_mostly pmu_any_quiet;
+bool __read_mostly pmu_active;
+bool __read_mostly pmu_return_work;
 
 static bool __read_mostly opt_pmu = true;
 
@@ -31,7 +32,7 @@ static int __init cf_check parse_pmu(const char *s)
     int value = parse_bool(s, NULL);
 
     if ( value < 0 )
-        return -EINVAL;
+        return pmu_parse_split(s);
 
     opt_pmu = value;
 
@@ -50,15 +51,10 @@ unsigned int pmu_status(void)
     return nr_direct_domains ? XEN_HPMU_STATUS_guest : XEN_HPMU_STATUS_ok;
 }
 
-static bool in_set(const struct xen_hpmu_cpus *set, unsigned int cpu)
-{
-    return (set->bits[cpu / 64] >> (cpu % 64)) & 1;
-}
-
 static bool usable(unsigned int cpu, const struct xen_hpmu_cpus *excluded)
 {
     return opt_pmu && per_cpu(pmu_cpu, cpu).class != XEN_HPMU_CPU_no_pmu &&
-           !in_set(excluded, cpu);
+           !pmu_cpus_test(excluded, cpu);
 }
 
 static void cf_check probe_cpu(void *class)
@@ -66,9 +62,8 @@ static void cf_check probe_cpu(void *class)
     pmu_hw_probe(class);
 }
 
-/* Reduce a class to what it has in common with one more of its CPUs. */
-static void narrow_class(struct xen_hpmu_class *class,
-                         const struct xen_hpmu_class *cpu)
+void pmu_narrow_class(struct xen_hpmu_class *class,
+                      const struct xen_hpmu_class *cpu)
 {
     if ( !(class->flags & XEN_HPMU_CLASS_probed) )
     {
@@ -99,7 +94,7 @@ void pmu_probe(const struct xen_hpmu_cpus *excluded)
             continue;
 
         on_selected_cpus(cpumask_of(nr), probe_cpu, &found, 1);
-        narrow_class(&pmu_host.classes[cpu->class], &found);
+        pmu_narrow_class(&pmu_host.classes[cpu->class], &found);
         cpu->probed = true;
     }
 }
@@ -112,29 +107,50 @@ static enum pmu_mode wanted_mode(unsigned int cpu)
          !config->schedules[per_cpu(pmu_cpu, cpu).class].nr_slots )
         return PMU_OFF;
 
-    return in_set(&config->quiet, cpu) ? PMU_QUIET : PMU_TICKING;
+    return pmu_cpus_test(&config->quiet, cpu) ? PMU_QUIET : PMU_TICKING;
 }
 
-/* Bring every CPU into line with pmu_host.  Those that stay off never know. */
-static void apply(void)
+static bool wants_samples(unsigned int cpu)
 {
-    bool any_quiet = false;
+    const struct xen_hpmu_config *config = pmu_config(pmu_host.epoch);
+
+    return pmu_status() == XEN_HPMU_STATUS_ok && pmu_sample_wanted(cpu) &&
+           (!pmu_host.configured ||
+            (usable(cpu, &config->excluded) && usable(cpu, &config->quiet)));
+}
+
+void pmu_apply(void)
+{
+    bool any_quiet = false, any_sampling = false;
     unsigned int nr;
 
     cpumask_clear(&targets);
     for_each_online_cpu ( nr )
     {
         struct pmu_cpu *cpu = &per_cpu(pmu_cpu, nr);
+        bool sampled = cpu->sample;
 
         cpu->wanted = wanted_mode(nr);
+        cpu->sample = wants_samples(nr);
         any_quiet |= cpu->wanted == PMU_QUIET;
-        if ( cpu->wanted != PMU_OFF || cpu->mode != PMU_OFF )
+        any_sampling |= cpu->sample;
+
+        if ( cpu->wanted != cpu->mode || cpu->sample || sampled ||
+             (cpu->mode != PMU_OFF && cpu->account.epoch != pmu_host.epoch) )
             __cpumask_set_cpu(nr, &targets);
     }
 
+    /* The hooks run before any CPU starts, and until the last has stopped. */
+    if ( pmu_host.configured || any_sampling )
+        write_atomic(&pmu_active, true);
+    if ( any_quiet || any_sampling )
+        write_atomic(&pmu_return_work, true);
+
     /* Sending the IPI orders the stores above before the handler's loads. */
     on_selected_cpus(&targets, pmu_cpu_apply, NULL, 1);
-    write_atomic(&pmu_any_quiet, any_quiet);
+
+    write_atomic(&pmu_active, pmu_host.configured || any_sampling);
+    write_atomic(&pmu_return_work, any_quiet || any_sampling);
 }
 
 int pmu_configure(const struct xen_hpmu_config *config)
@@ -144,13 +160,11 @@ int pmu_configure(const struct xen_hpmu_config *config)
     if ( !pmu_config_valid(config, pmu_host.classes, pmu_host.nr_classes) )
         return -EINVAL;
 
-    /* The CPUs go on using the other copy until apply() reaches them. */
+    /* The CPUs go on using the other copy until pmu_apply() reaches them. */
     pmu_host.configs[++pmu_host.epoch & 1] = *config;
+    pmu_host.configured = true;
     pmu_host.halted = pmu_status() != XEN_HPMU_STATUS_ok;
-
-    /* The hooks run before any CPU counts, and until the last has stopped. */
-    write_atomic(&pmu_active, true);
-    apply();
+    pmu_apply();
 
     if ( pmu_host.active_since == NEVER )
         write_atomic(&pmu_host.active_since, NOW());
@@ -161,9 +175,9 @@ int pmu_configure(const struct xen_hpmu_config *config)
 void pmu_stop(void)
 {
     write_atomic(&pmu_host.active_since, NEVER);
+    pmu_host.configured = false;
     pmu_host.halted = true;
-    apply();
-    write_atomic(&pmu_active, false);
+    pmu_apply();
 }
 
 void pmu_domain_init(struct domain *d)
@@ -173,12 +187,12 @@ void pmu_domain_init(struct domain *d)
     d->arch.pmu.generation = ++last_generation;
 
     /* Such a domain could stop or rewrite the counters, so give them up. */
-    if ( d->options & XEN_DOMCTL_CDF_vpmu )
+    if ( (d->options & XEN_DOMCTL_CDF_vpmu) && !pmu_is_split() )
     {
         d->arch.pmu.direct = true;
         nr_direct_domains++;
         pmu_host.halted = true;
-        apply();
+        pmu_apply();
     }
 
     spin_unlock(&pmu_lock);
@@ -290,6 +304,12 @@ static int __init cf_check pmu_init(void)
         return -ENOMEM;
 
     register_cpu_notifier(&cpu_nfb);
+
+    if ( pmu_status() == XEN_HPMU_STATUS_ok )
+    {
+        pmu_irq_init();
+        pmu_split_init();
+    }
 
     return 0;
 }

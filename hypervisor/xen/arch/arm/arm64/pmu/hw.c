@@ -57,34 +57,32 @@ void pmu_hw_program(unsigned int slot, const struct xen_hpmu_event *event,
     }
 }
 
-/* Most reset values are UNKNOWN, and a guest may have had direct access. */
-static void reset(register_t enable, unsigned int hpmn)
+/*
+ * Most reset values are UNKNOWN, and a guest may have had direct access.
+ * PMCR_EL0.LP stays clear: wide event counters still count in 64 bits, and
+ * report an overflow of the low 32 just as narrow ones do.
+ */
+void pmu_hw_reset(bool on)
 {
     pmu_hw_disable(PMU_ALL_BITS);
-    WRITE_SYSREG(PMU_ALL_BITS, PMINTENCLR_EL1);
+    pmu_hw_disable_irq(PMU_ALL_BITS);
     pmu_hw_clear_overflows(PMU_ALL_BITS);
     WRITE_SYSREG(0, PMUSERENR_EL0);
-    WRITE_SYSREG((READ_SYSREG(MDCR_EL2) & ~MDCR_HPMN_MASK) | hpmn, MDCR_EL2);
-    WRITE_SYSREG(enable | PMCR_P | PMCR_C | PMCR_LC |
-                 (has_wide_counters() ? PMCR_LP : 0), PMCR_EL0);
+    WRITE_SYSREG((on ? PMCR_E : 0) | PMCR_P | PMCR_C | PMCR_LC, PMCR_EL0);
     isb();
 }
 
-unsigned int pmu_hw_acquire(void)
+/*
+ * Xen otherwise runs with an HPMN of 0, which without FEAT_HPMN0 leaves it
+ * CONSTRAINED UNPREDICTABLE which enable bit governs the counters.  This puts
+ * them all under PMCR_EL0.  It is MDCR_EL2.TPM that keeps guests out.
+ */
+unsigned int pmu_hw_set_hpmn(void)
 {
-    /*
-     * Xen otherwise runs with an HPMN of 0, which without FEAT_HPMN0 leaves it
-     * CONSTRAINED UNPREDICTABLE which enable bit governs the counters.  This
-     * puts them all under PMCR_EL0.  MDCR_EL2.TPM still keeps guests out.
-     */
     unsigned int hpmn = nr_event_counters();
 
-    reset(PMCR_E, hpmn);
+    WRITE_SYSREG((READ_SYSREG(MDCR_EL2) & ~MDCR_HPMN_MASK) | hpmn, MDCR_EL2);
+    isb();
 
     return hpmn;
-}
-
-void pmu_hw_release(void)
-{
-    reset(0, 0);
 }

@@ -20,7 +20,6 @@
 #define PMCR_P          BIT(1, UL)      /* Zero the event counters. */
 #define PMCR_C          BIT(2, UL)      /* Zero the cycle counter. */
 #define PMCR_LC         BIT(6, UL)      /* It overflows at 64 bits. */
-#define PMCR_LP         BIT(7, UL)      /* So do the event counters. */
 #define PMCR_N_MASK     GENMASK(15, 11)
 
 #define PMEVTYPER_P     BIT(31, UL)     /* Do not count at EL1. */
@@ -34,6 +33,7 @@
 #define MDCR_HPMN_MASK  GENMASK(4, 0)
 
 /* ID_AA64DFR0_EL1.PMUVer */
+#define PMUVER_V3P1     4               /* Event numbers have 16 bits. */
 #define PMUVER_V3P5     6               /* Event counters have 64 bits. */
 #define PMUVER_IMPDEF   15              /* Not a PMUv3. */
 
@@ -114,16 +114,23 @@ static inline void pmu_hw_clear_overflows(uint32_t mask)
     WRITE_SYSREG(mask, PMOVSCLR_EL0);
 }
 
+static inline void pmu_hw_enable_irq(uint32_t mask)
+{
+    WRITE_SYSREG(mask, PMINTENSET_EL1);
+}
+
+static inline void pmu_hw_disable_irq(uint32_t mask)
+{
+    WRITE_SYSREG(mask, PMINTENCLR_EL1);
+}
+
 /* Fill in all but `midr` and `flags`.  Only reads. */
 void pmu_hw_probe(struct xen_hpmu_class *class);
 
-/*
- * Put the PMU in a known state, with every counter disabled and zero, and
- * return the MDCR_EL2.HPMN that must stay in force while counting.
- */
-unsigned int pmu_hw_acquire(void);
+/* Disable and zero every counter, and turn the PMU as a whole on or off. */
+void pmu_hw_reset(bool on);
 
-/* Likewise, but leave it off. */
-void pmu_hw_release(void);
+/* Set and return the MDCR_EL2.HPMN that must hold while any counter runs. */
+unsigned int pmu_hw_set_hpmn(void);
 
 #endif /* __ARM64_PMU_HW_H__ */

@@ -18,6 +18,9 @@ struct pmu_domain {
 
 struct pmu_vcpu {
     struct pmu_ledger *ledger;
+#ifdef CONFIG_ARM64_VPMU
+    struct vpmu *vpmu;          /* NULL unless the domain has one. */
+#endif
 };
 
 /* These cannot fail: no domain is refused for the sake of monitoring. */
@@ -29,7 +32,7 @@ void pmu_domain_destroy(struct domain *d);
 void pmu_vcpu_destroy(struct vcpu *v);
 
 /* The hooks below cost one test each until dom0 configures the driver. */
-extern bool pmu_active, pmu_any_quiet;
+extern bool pmu_active, pmu_return_work;
 
 void pmu_do_switch(struct vcpu *prev, struct vcpu *next);
 void pmu_do_sleep(void);
@@ -56,7 +59,7 @@ static inline void pmu_wake(void)
 
 static inline void pmu_return_to_guest(void)
 {
-    if ( unlikely(pmu_any_quiet) )
+    if ( unlikely(pmu_return_work) )
         pmu_do_return_to_guest();
 }
 
