@@ -33,3 +33,21 @@ void pmu_hw_enable(uint32_t mask);
 void pmu_hw_disable(uint32_t mask);
 uint32_t pmu_hw_overflows(void);
 void pmu_hw_clear_overflows(uint32_t mask);
+
+// The registers. All zeroes, with `counter_bits` set, is a PMU that counts nothing.
+struct pmu_model {
+    unsigned int counter_bits; // of the event counters; the cycle counter has 64
+    uint32_t enabled;
+    uint32_t overflows;
+    struct xen_hpmu_event events[XEN_HPMU_MAX_SLOTS];
+    uint64_t values[XEN_HPMU_MAX_SLOTS];
+};
+
+// Chooses the PMU on which this thread's accessors act, as running on its CPU would.
+void pmu_model_select(struct pmu_model *);
+
+// How many times an event happened in one of the modes, each a single XEN_HPMU_MODE_* bit.
+typedef uint64_t pmu_model_source(void *context, uint16_t number, unsigned int mode);
+
+// Advances each enabled counter by what `source` says of its event, in the modes that it admits.
+void pmu_model_count(struct pmu_model *, pmu_model_source *source, void *context);
