@@ -6,6 +6,8 @@
  * follows the #include is the guest's first instruction.
  */
 
+#pragma once
+
 #define PSCI_SYSTEM_OFF 0x84000008
 #define PSCI_SYSTEM_RESET 0x84000009
 
