@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The names and numbers that the Arm architecture gives to PMU events, and perf's aliases for them.
+// The names and numbers that the Arm architecture gives to PMU events, and their aliases.
 #pragma once
 
 #include <stddef.h>
@@ -17,7 +17,7 @@ struct arm_event {
 extern const struct arm_event arm_events[];
 extern const size_t nr_arm_events;
 
-// By Arm's name or perf's alias, in any letter case. NULL if there is none.
+// By Arm's, perf's or libpfm4's name, in any letter case. NULL if there is none.
 const struct arm_event *arm_event_find(const char *name);
 const struct arm_event *arm_event_by_code(uint16_t code);
 

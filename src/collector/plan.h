@@ -10,6 +10,7 @@
 
 #define PLAN_MAX_SERIES (XEN_HPMU_MAX_TURNS * XEN_HPMU_MAX_SLOTS)
 #define PLAN_NO_SLOT 0xff
+#define PLAN_GENERIC_CORE "generic"
 
 enum mode {
     MODE_GUEST, // user plus kernel

@@ -4,11 +4,15 @@
 
 #include <sys/socket.h>
 
+#include "base/clock.h"
 #include "collector/collector.h"
 
 #define CONFIG_DEFAULT_PATH "/etc/xenpmud/xenpmud.yaml"
 #define CONFIG_DEFAULT_LISTEN "127.0.0.1:19736"
 #define CONFIG_MAX_LISTEN 8
+#define CONFIG_MIN_INTERVAL_NS (10 * NS_PER_MS)
+#define CONFIG_MAX_INTERVAL_NS (600 * NS_PER_S)
+#define CONFIG_MAX_WINDOW_NS (3600 * NS_PER_S)
 
 struct listen_address {
     char text[128]; // as the user wrote it
@@ -25,6 +29,9 @@ struct config {
 
 // With a NULL path, gives the defaults. Errors read "file:line:column: what is wrong".
 int config_load(const char *path, struct config **, struct error *);
+// `name` stands for the file in errors.
+int config_load_bytes(const char *name, const void *bytes, size_t size_bytes, struct config **,
+                      struct error *);
 void config_free(struct config *);
 DEFINE_CLEANUP(struct config *, config_free)
 

@@ -11,6 +11,8 @@
 
 #include "base/error.h"
 
+#define HV_MAX_LISTED_EVENTS 128
+
 enum hv_status {
     HV_OK = XEN_HPMU_STATUS_ok,
     HV_NO_PMU = XEN_HPMU_STATUS_absent,
@@ -24,6 +26,11 @@ struct hv_host {
     char version[64];   // the hypervisor's
     enum hv_status status;
     struct xen_hpmu_info pmu;
+    // Every event of each class, for the numbers that its bitmaps do not cover. Hardware cannot
+    // tell, so only the simulator lists them.
+    bool lists_events;
+    size_t nr_events[XEN_HPMU_MAX_CLASSES];
+    uint16_t events[XEN_HPMU_MAX_CLASSES][HV_MAX_LISTED_EVENTS];
 };
 
 enum hv_state {

@@ -86,6 +86,19 @@ static void probe(struct sim *sim, const struct xen_hpmu_cpus *excluded)
     }
 }
 
+static void list_events(const struct scenario *scenario, struct hv_host *host)
+{
+    host->lists_events = true;
+    for (size_t i = 0; i < scenario->core_count; i++) {
+        const struct core_spec *core = &scenario->cores[i];
+
+        for (uint32_t kind = 0; core->has_pmu && kind < host->pmu.nr_classes; kind++)
+            for (size_t event = 0; event < scenario->event_count; event++)
+                if (host->pmu.classes[kind].midr == core->class.midr && core->scale[event] > 0)
+                    host->events[kind][host->nr_events[kind]++] = scenario->events[event];
+    }
+}
+
 static int describe(struct hv *hv, const struct xen_hpmu_cpus *excluded, struct hv_host *host,
                     struct error *error)
 {
@@ -103,6 +116,7 @@ static int describe(struct hv *hv, const struct xen_hpmu_cpus *excluded, struct 
     probe(sim, excluded);
     host->pmu.nr_classes = sim->class_count;
     memcpy(host->pmu.classes, sim->classes, sizeof(sim->classes));
+    list_events(sim->scenario, host);
     for (uint32_t id = 0; id < sim->scenario->cpu_count; id++) {
         host->pmu.cpu_class[id] = sim->cpus[id].class;
         if (sim->cpus[id].online)

@@ -5,7 +5,7 @@
 
 #include "hv-interface/hv.h"
 
-#define SCENARIO_MAX_EVENTS 128
+#define SCENARIO_MAX_EVENTS HV_MAX_LISTED_EVENTS
 #define SCENARIO_MAX_CORES 8
 #define SCENARIO_MAX_PHASES 16
 #define SCENARIO_MAX_VCPUS 128 // in one domain
