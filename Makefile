@@ -15,10 +15,12 @@ PACKAGES := xencontrol xencall xenstore yaml-0.1 libmicrohttpd gnutls jansson li
 PMU_DIR := hypervisor/xen/arch/arm/arm64/pmu
 
 PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -DXENPMUD_VERSION='"$(VERSION)"' \
+	-DLIBXENCTRL_VERSION='"$(LIBXENCTRL_VERSION)"' \
 	-DHAVE_SYSTEMD=$(SYSTEMD) -Isrc -I$(BUILD) -Isrc/hv-interface -I$(PMU_DIR) \
 	-Ihypervisor/xen/include/public -Wall -Wextra -Wconversion -Werror \
 	$(patsubst -I%,-isystem %,$(PACKAGE_CFLAGS))
 PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $$(shell $$(PKG_CONFIG) --cflags $$(PACKAGES)))$(PACKAGE_CFLAGS)
+LIBXENCTRL_VERSION = $(shell $(PKG_CONFIG) --modversion xencontrol)
 # Debian ships no pkg-config files for libpfm4 and libunistring.
 LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm -lunistring -lm -pthread
 
