@@ -2,6 +2,7 @@
 /* Dividing the counters at boot, and telling boot-time domains of theirs. */
 
 #include <xen/device_tree.h>
+#include <xen/domain.h>
 #include <xen/init.h>
 #include <xen/libfdt/libfdt.h>
 
@@ -41,16 +42,13 @@ bool pmu_is_split(void)
 void __init pmu_split_init(void)
 {
     static const struct xen_hpmu_cpus __initconst none;
-    /*
-     * PMUv3.1 is the most that is emulated.  CHAIN is hidden because a guest's
-     * first counter could chain to the host's last.
-     */
+    /* PMUv3.1 is the most that is emulated. */
     struct xen_hpmu_class shared = {
         .version = PMUVER_V3P1,
         .nr_counters = opt_counters,
         .counter_bits = 32,
         .flags = XEN_HPMU_CLASS_probed | XEN_HPMU_CLASS_cycles,
-        .common_events = ~BIT(EVENT_CHAIN, ULL),
+        .common_events = ~0ULL,
         .extended_events = ~0ULL,
     };
     unsigned int i;
@@ -77,8 +75,13 @@ void __init pmu_split_init(void)
         pmu_host.classes[i].flags &= ~XEN_HPMU_CLASS_cycles;
     }
 
+    /* These two are emulated, whatever the hardware has. */
+    shared.common_events |= BIT(EVENT_SW_INCR, ULL) | BIT(EVENT_CHAIN, ULL);
     vpmu_class = shared;
     spin_unlock(&pmu_lock);
+
+    /* It is false where the cores' PMUs differ, and dom0 would not be built. */
+    vpmu_is_available = true;
 
     printk("PMU: guests have the cycle counter and %u event counters%s\n",
            shared.nr_counters, pmu_irq_exists(0) ? "" : ", but no interrupt");

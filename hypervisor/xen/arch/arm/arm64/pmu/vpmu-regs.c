@@ -126,7 +126,8 @@ static bool permitted(const struct vpmu *vpmu, struct access access, bool read,
 
 static uint64_t read_register(struct vpmu *vpmu, struct access access)
 {
-    const struct xen_hpmu_event *event = &vpmu->events[access.index];
+    /* Flags and chained counters must not lag behind the hardware. */
+    vpmu_collect_overflows(vpmu);
 
     switch ( access.reg )
     {
@@ -144,7 +145,6 @@ static uint64_t read_register(struct vpmu *vpmu, struct access access)
 
     case REG_OVERFLOW_SET:
     case REG_OVERFLOW_CLEAR:
-        vpmu_collect_overflows(vpmu);
         return vpmu->overflowed;
 
     case REG_SELECT:
@@ -165,7 +165,7 @@ static uint64_t read_register(struct vpmu *vpmu, struct access access)
         return vpmu_value(vpmu, access.index);
 
     case REG_TYPE:
-        return (pmu_hw_filter(event->modes) & ~PMEVTYPER_M) | event->number;
+        return vpmu->types[access.index];
 
     default:
         return 0;
@@ -173,35 +173,39 @@ static uint64_t read_register(struct vpmu *vpmu, struct access access)
 }
 
 /* Only the number, and the filters for EL0 and EL1, are the guest's to set. */
-static struct xen_hpmu_event parse_type(unsigned int index, uint64_t type)
+static void set_type(struct vpmu *vpmu, unsigned int index, uint64_t type)
 {
-    struct xen_hpmu_event event = {};
+    uint32_t writable = PMEVTYPER_P | PMEVTYPER_U, bit = BIT(index, U);
+    struct xen_hpmu_event event;
 
+    if ( cpu_has_el3_64 )
+        writable |= PMEVTYPER_NSK | PMEVTYPER_NSU;
     if ( index != CYCLE_INDEX )
-        event.number = type & (vpmu_class.version < PMUVER_V3P1 ? 0x3ff
-                                                                : 0xffff);
-    if ( !(type & PMEVTYPER_U) )
-        event.modes |= XEN_HPMU_MODE_user;
-    if ( !(type & PMEVTYPER_P) )
-        event.modes |= XEN_HPMU_MODE_kernel;
+        writable |= vpmu_class.version < PMUVER_V3P1 ? 0x3ff : PMEVTYPER_EVENT;
 
-    return event;
+    vpmu->types[index] = type & writable;
+    event = vpmu_event(vpmu->types[index]);
+
+    vpmu->physical &= ~bit;
+    vpmu->chained &= ~bit;
+    if ( event.number == EVENT_CHAIN && index % 2 )
+        vpmu->chained |= bit;
+    else if ( event.number != EVENT_SW_INCR &&
+              pmu_event_valid(&vpmu_class, &event) )
+        vpmu->physical |= bit;
 }
 
-static void increment(struct vpmu *vpmu, uint32_t mask, bool from_el0)
+static void software_increment(struct vpmu *vpmu, uint32_t mask, bool from_el0)
 {
     unsigned int mode = from_el0 ? XEN_HPMU_MODE_user : XEN_HPMU_MODE_kernel;
     unsigned int i;
 
     for_each_index ( i, vpmu->enable ? mask & vpmu->counting : 0 )
     {
-        if ( vpmu->events[i].number != EVENT_SW_INCR ||
-             !(vpmu->events[i].modes & mode) )
-            continue;
+        struct xen_hpmu_event event = vpmu_event(vpmu->types[i]);
 
-        vpmu->values[i] = vpmu_truncate(i, vpmu->values[i] + 1);
-        if ( !vpmu->values[i] )
-            vpmu->overflowed |= BIT(i, U);
+        if ( event.number == EVENT_SW_INCR && (event.modes & mode) )
+            vpmu_increment(vpmu, BIT(i, U));
     }
 }
 
@@ -248,7 +252,7 @@ static void write_register(struct vpmu *vpmu, struct access access,
         break;
 
     case REG_INCREMENT:
-        increment(vpmu, mask & ~PMU_CYCLE_BIT, from_el0);
+        software_increment(vpmu, mask & ~PMU_CYCLE_BIT, from_el0);
         break;
 
     case REG_SELECT:
@@ -264,7 +268,7 @@ static void write_register(struct vpmu *vpmu, struct access access,
         break;
 
     case REG_TYPE:
-        vpmu->events[access.index] = parse_type(access.index, value);
+        set_type(vpmu, access.index, value);
         break;
 
     default:
@@ -280,8 +284,8 @@ static bool emulate_id(struct cpu_user_regs *regs, union hsr hsr)
     switch ( hsr.bits & HSR_SYSREG_REGS_MASK )
     {
     case HSR_SYSREG_ID_AA64DFR0_EL1:
-        /* Clear PMUVer, PMSS, MTPMU and HPMN0. */
-        value = domain_cpuinfo.dbg64.bits[0] & ~0xf00f0000000f0f00UL;
+        /* Clear PMUVer, PMSS, SEBEP, MTPMU and HPMN0. */
+        value = domain_cpuinfo.dbg64.bits[0] & ~0xf00f00000f0f0f00UL;
         value |= vpmu_class.version << ID_AA64DFR0_PMUVER_SHIFT;
         fallthrough;
     case HSR_SYSREG_ID_AA64DFR1_EL1:
@@ -308,6 +312,9 @@ bool vpmu_do_emulate(struct cpu_user_regs *regs, union hsr hsr)
     if ( !permitted(vpmu, access, hsr.sysreg.read, from_el0) )
     {
         inject_undef_exception(regs, hsr);
+        /* PMUSERENR_EL0 traps to EL1, with the syndrome that Xen was given. */
+        if ( from_el0 )
+            WRITE_SYSREG(hsr.bits, ESR_EL1);
         return true;
     }
 

@@ -7,8 +7,11 @@
  * unloads the counters, changes the memory and loads them again, just as a
  * context switch would; the guest loses nothing, since they never count at EL2.
  *
- * Not supported: CHAIN, the cycle counter's divider and 32-bit overflow, and
- * AArch32, whose accesses are handled as for a domain without a virtual PMU.
+ * SW_INCR and CHAIN are counted in memory.  In hardware, a guest's first
+ * counter could chain to the host's last.
+ *
+ * Not supported: the cycle counter's divider and 32-bit overflow, and AArch32,
+ * whose accesses are handled as for a domain without a virtual PMU.
  */
 
 #include <xen/sched.h>
@@ -54,13 +57,44 @@ void vpmu_update_irq(struct vcpu *v)
     vpmu->signalled = causes;
 }
 
+/* Note overflows, and return the chained counters that they carry into. */
+static uint32_t overflow(struct vpmu *vpmu, uint32_t mask)
+{
+    vpmu->overflowed |= mask;
+
+    return (mask << 1) & vpmu->chained & vpmu->counting;
+}
+
+/* Only odd counters are chained, so a carry goes no further than one. */
+void vpmu_increment(struct vpmu *vpmu, uint32_t mask)
+{
+    while ( mask )
+    {
+        uint32_t wrapped = 0;
+        unsigned int i;
+
+        for_each_index ( i, mask )
+        {
+            vpmu->values[i] = vpmu_truncate(i, vpmu->values[i] + 1);
+            if ( !vpmu->values[i] )
+                wrapped |= BIT(i, U);
+        }
+
+        mask = overflow(vpmu, wrapped);
+    }
+}
+
 void vpmu_collect_overflows(struct vpmu *vpmu)
 {
     uint32_t flags = pmu_hw_overflows() & to_hardware(this_cpu(vpmu_loaded));
 
+    if ( !flags )
+        return;
+
     pmu_hw_clear_overflows(flags);
-    vpmu->overflowed |= (flags & PMU_CYCLE_BIT) |
-                        ((flags & ~PMU_CYCLE_BIT) >> first_counter());
+    flags = (flags & PMU_CYCLE_BIT) |
+            ((flags & ~PMU_CYCLE_BIT) >> first_counter());
+    vpmu_increment(vpmu, overflow(vpmu, flags));
 }
 
 uint64_t vpmu_value(const struct vpmu *vpmu, unsigned int index)
@@ -90,30 +124,26 @@ void vpmu_unload(struct vpmu *vpmu)
 
 void vpmu_load(const struct vpmu *vpmu)
 {
-    uint32_t running = vpmu->enable ? vpmu->counting & vpmu_implemented() : 0;
+    uint32_t running = vpmu->counting & (vpmu->physical | PMU_CYCLE_BIT);
+    uint32_t watched = vpmu->interrupting | (vpmu->chained >> 1);
     unsigned int i;
 
     /* Trap to Xen, rather than to EL1, whatever EL0 might be allowed to do. */
     WRITE_SYSREG(vpmu->user ? PMUSERENR_EN : 0, PMUSERENR_EL0);
 
+    if ( !vpmu->enable || !running )
+        return;
+
     for_each_index ( i, running )
     {
-        const struct xen_hpmu_event *event = &vpmu->events[i];
+        struct xen_hpmu_event event = vpmu_event(vpmu->types[i]);
 
-        if ( i == CYCLE_INDEX ||
-             (event->number != EVENT_SW_INCR &&
-              pmu_event_valid(&vpmu_class, event)) )
-            pmu_hw_program(slot_of(i), event, vpmu->values[i]);
-        else
-            running &= ~BIT(i, U);
+        pmu_hw_program(slot_of(i), &event, vpmu->values[i]);
     }
-
-    if ( !running )
-        return;
 
     this_cpu(vpmu_loaded) = running;
     if ( pmu_irq_request() )
-        pmu_hw_enable_irq(to_hardware(running & vpmu->interrupting));
+        pmu_hw_enable_irq(to_hardware(running & watched));
     pmu_hw_enable(to_hardware(running));
 }
 

@@ -19,6 +19,10 @@
  */
 extern struct xen_hpmu_class vpmu_class;
 
+#define PMEVTYPER_NSK   BIT(29, UL)     /* With EL3: inverts P for guests. */
+#define PMEVTYPER_NSU   BIT(28, UL)     /* Likewise U. */
+#define PMEVTYPER_EVENT GENMASK(15, 0)
+
 #define CYCLE_INDEX     31
 #define NR_INDICES      32
 
@@ -37,7 +41,9 @@ struct vpmu {
     uint32_t signalled;         /* Overflows for which the PPI was raised. */
     uint32_t user;              /* PMUSERENR_EL0 */
     uint32_t selected;          /* PMSELR_EL0 */
-    struct xen_hpmu_event events[NR_INDICES];
+    uint32_t physical;          /* Event counters that need the hardware. */
+    uint32_t chained;           /* Odd ones that count the overflows below. */
+    uint32_t types[NR_INDICES]; /* PMEVTYPER<n>_EL0, then PMCCFILTR_EL0 */
     uint64_t values[NR_INDICES];
 };
 
@@ -55,6 +61,22 @@ static inline uint64_t vpmu_truncate(unsigned int index, uint64_t value)
 {
     return index == CYCLE_INDEX ? value : (uint32_t)value;
 }
+
+/* All that the hardware is told of a counter's type. */
+static inline struct xen_hpmu_event vpmu_event(uint32_t type)
+{
+    struct xen_hpmu_event event = { .number = type & PMEVTYPER_EVENT };
+
+    if ( !(type & PMEVTYPER_U) == !(type & PMEVTYPER_NSU) )
+        event.modes |= XEN_HPMU_MODE_user;
+    if ( !(type & PMEVTYPER_P) == !(type & PMEVTYPER_NSK) )
+        event.modes |= XEN_HPMU_MODE_kernel;
+
+    return event;
+}
+
+/* Add one to event counters that are not loaded, and carry the overflows. */
+void vpmu_increment(struct vpmu *vpmu, uint32_t mask);
 
 /* For the vCPU whose state is in this CPU, with interrupts masked. */
 void vpmu_unload(struct vpmu *vpmu);
