@@ -10,6 +10,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 LAB_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/lab/programs/*.c))
+LAB_ASSEMBLY := $(patsubst %.S,$(BUILD)/%,$(wildcard tests/lab/programs/*.S))
 
 .PHONY: test test-long bench sanitized fuzzers unit-programs fuzz-programs lab-programs
 
@@ -54,5 +55,9 @@ $(FUZZERS): %: %.o $(BUILD)/tests/support.a $(LIBRARY)
 $(LAB_PROGRAMS): %: %.o $(LIBRARY)
 	$(LINK)
 
-lab-programs: $(LAB_PROGRAMS)
+$(LAB_ASSEMBLY): $(BUILD)/%: %.S
+	@mkdir -p $(@D)
+	$(CC) -nostdlib -static -o $@ $<
+
+lab-programs: $(LAB_PROGRAMS) $(LAB_ASSEMBLY)
 	$(if $^,install -D -t $(DESTDIR)/usr/bin $^)

@@ -11,12 +11,23 @@
 #define PSCI_SYSTEM_OFF 0x84000008
 #define PSCI_SYSTEM_RESET 0x84000009
 
+#define XEN_HYPERCALL_TAG 0xea1
+#define HYPERVISOR_SCHED_OP 29
+#define SCHEDOP_YIELD 0
+
 /* clang-format off */
 
 /* Two instructions. QEMU counts an hvc or svc at the level that executes it. */
 .macro psci function
     ldr     x0, =\function
     hvc     #0
+.endm
+
+/* Three instructions. A debug build of Xen clobbers x1 to x4 and x16. */
+.macro sched_yield
+    mov     x16, #HYPERVISOR_SCHED_OP
+    mov     x0, #SCHEDOP_YIELD
+    hvc     #XEN_HYPERCALL_TAG
 .endm
 
 /* Two instructions for each count in the register, which must not be 0. */
