@@ -12,6 +12,9 @@ CONSOLE_TAIL_LINES=40
 # addresses, QEMU translates the C library again for every process.
 KERNEL_ARGS='quiet panic=-1 oops=panic cryptomgr.notests init_on_alloc=0 audit=0 norandmaps'
 
+# A dom0 with several vCPUs crawls when the host has fewer free cores than QEMU has threads.
+XEN_ARGS='console=dtuart bootscrub=off dom0_max_vcpus=1'
+
 machine_pid=''
 
 # QEMU's options take a doubled comma for a plain one.
@@ -51,7 +54,7 @@ add_software() {
         return
     fi
     [[ ${flavour[*]} != *flask* ]] || xen_args="xsm=flask flask=enforcing $xen_args"
-    qemu+=(-kernel "$run/xen" -append "dom0_mem=$dom0_mem console=dtuart bootscrub=off $xen_args"
+    qemu+=(-kernel "$run/xen" -append "dom0_mem=$dom0_mem $XEN_ARGS $xen_args"
         -device "guest-loader,addr=$KERNEL_ADDRESS,kernel=$(escaped "$image")/vmlinuz,bootargs=console=hvc0 $(escaped "$args")"
         -device "guest-loader,addr=$INITRAMFS_ADDRESS,initrd=$(escaped "$run")/initramfs.cpio")
 }
