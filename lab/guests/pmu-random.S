@@ -4,6 +4,7 @@
  * and then, and powers off. SEED must not be 0. It leaves:
  *   x19  a digest of the ID registers, and of every value read and exception taken
  *   x20  the accesses that succeeded
+ * Instructions: 51N + 3(N / 64) + x20 + 14, every refused access and hvc included.
  */
 #include "guest.h"
 #include "pmu.h"
