@@ -24,7 +24,10 @@ struct reading {
 
 static uint8_t take(struct input *input)
 {
-    return input->size ? (input->size--, *input->data++) : 0;
+    if (!input->size)
+        return 0;
+    input->size--;
+    return *input->data++;
 }
 
 // A valid skeleton with edits: of random bytes, none in its 4 KB would ever pass.

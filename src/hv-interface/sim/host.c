@@ -96,9 +96,10 @@ static int sim_new(struct scenario *scenario, struct sim **out, struct error *er
 
     int result = timeline_start(sim, error);
 
-    if (!result)
-        *out = TAKE(sim);
-    return result;
+    if (result < 0)
+        return result;
+    *out = TAKE(sim);
+    return 0;
 }
 
 int sim_open(const char *scenario_text, struct sim **sim, struct error *error)
