@@ -2,6 +2,7 @@
 # What `make install` puts where.
 
 PREFIX ?= /usr/local
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 
 .PHONY: install
 
@@ -10,6 +11,10 @@ install: all ## Install under PREFIX, staged in DESTDIR
 	$(if $(filter %/xenpmud,$(PROGRAMS)),install $(BUILD)/xenpmud $(DESTDIR)$(PREFIX)/sbin)
 	$(if $(filter %/xenpmuctl,$(PROGRAMS)),install $(BUILD)/xenpmuctl $(DESTDIR)$(PREFIX)/bin)
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/xenpmud $(BUILD)/vpmu.dtb
+ifeq ($(SYSTEMD),1)
+	sed 's|/usr/sbin/xenpmud|$(PREFIX)/sbin/xenpmud|' systemd/xenpmud.service >$(BUILD)/xenpmud.service
+	install -D -m 644 -t $(DESTDIR)$(UNITDIR) $(BUILD)/xenpmud.service
+endif
 
 all: $(BUILD)/vpmu.dtb
 

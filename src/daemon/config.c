@@ -157,12 +157,30 @@ static int read_cpus(const struct yaml_value *value, void *config, struct error 
     return config_read_cpus(value, ((struct config *)config)->request, error);
 }
 
+static int read_tls(const struct yaml_value *value, void *config, struct error *error)
+{
+    return web_config_read_tls(value, &((struct config *)config)->web, error);
+}
+
+static int read_users(const struct yaml_value *value, void *config, struct error *error)
+{
+    return web_config_read_users(value, &((struct config *)config)->web, error);
+}
+
 // Read in this order: the window is checked against the interval.
 static const struct yaml_key config_keys[] = {
-    {"listen", read_listen, false},     {"interval", read_interval, false},
-    {"window", read_window, false},     {"pinned", read_pinned, false},
-    {"groups", read_groups, false},     {"metrics", read_metrics, false},
-    {"per_vcpu", read_per_vcpu, false}, {"cpus", read_cpus, false},
+    {"listen", read_listen, false},
+    {"interval", read_interval, false},
+    {"window", read_window, false},
+    {"pinned", read_pinned, false},
+    {"groups", read_groups, false},
+    {"metrics", read_metrics, false},
+    {"per_vcpu", read_per_vcpu, false},
+    {"cpus", read_cpus, false},
+    {"tls_server_config", read_tls, false},
+    {"basic_auth_users", read_users, false},
+    {"http_server_config", web_config_refuse, false},
+    {"rate_limit", web_config_refuse, false},
 };
 
 static int config_read(const struct yaml_file *file, struct config **out, struct error *error)
@@ -207,7 +225,9 @@ int config_load_bytes(const char *name, const void *bytes, size_t size_bytes, st
 
 void config_free(struct config *config)
 {
-    if (config)
-        plan_request_free(config->request);
+    if (!config)
+        return;
+    plan_request_free(config->request);
+    web_config_release(&config->web);
     free(config);
 }

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "collector/collector.h"
+#include "daemon/config-web.h"
 
 #define CONFIG_DEFAULT_PATH "/etc/xenpmud/xenpmud.yaml"
 #define CONFIG_DEFAULT_LISTEN "127.0.0.1:19736"
@@ -25,6 +26,7 @@ struct config {
     struct listen_address listen[CONFIG_MAX_LISTEN];
     struct collector_settings settings;
     struct plan_request *request;
+    struct web_config web;
 };
 
 // With a NULL path, gives the defaults. Errors read "file:line:column: what is wrong".
