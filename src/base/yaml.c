@@ -9,6 +9,8 @@
 
 #include "base/arena.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 struct yaml_file {
     struct arena arena;
     struct yaml_value root;
@@ -89,17 +91,45 @@ static int read_input(void *context, unsigned char *buffer, size_t size, size_t 
     return !has_tag_directives(&loader->parser);
 }
 
-// For bytes that are not text, libyaml gives only an offset.
-static int refuse_bytes(const struct loader *loader)
+static struct position position_of_byte(const struct loader *loader, size_t offset)
 {
     struct position at = {loader->name, 1, 1};
 
-    for (size_t i = 0; i < MIN(loader->parser.problem_offset, loader->size_bytes); i++) {
+    for (size_t i = 0; i < MIN(offset, loader->size_bytes); i++) {
         at.line += loader->bytes[i] == '\n';
         at.column = loader->bytes[i] == '\n' ? 1 : at.column + 1;
     }
-    return error_at(loader->error, &at, "%s; save the file as plain UTF-8 text",
-                    loader->parser.problem);
+    return at;
+}
+
+// Text that is pasted from a web page has them, and they look like any other space.
+static int refuse_no_break_space(const struct loader *loader, struct position at)
+{
+    return error_at(loader->error, &at, "found a no-break space (U+00A0); use a plain space");
+}
+
+static int refuse_syntax(const struct loader *loader, struct position at)
+{
+    const yaml_parser_t *parser = &loader->parser;
+    const char *space =
+        memmem(loader->bytes, loader->size_bytes, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE));
+    int next = parser->error == YAML_SCANNER_ERROR ? *parser->buffer.pointer : 0;
+
+    if (next == '\t')
+        return error_at(loader->error, &at, "found a tab; YAML is indented with spaces");
+    if (next == '`' || next == '@')
+        return error_at(loader->error, &at, "in YAML, nothing unquoted can start with \"%c\"",
+                        next);
+    if (space) {
+        struct position space_at = position_of_byte(loader, (size_t)(space - loader->bytes));
+
+        if (space_at.line == at.line || space_at.line + 1 == at.line)
+            return refuse_no_break_space(loader, space_at);
+    }
+    if (!parser->context)
+        return error_at(loader->error, &at, "invalid YAML: %s", parser->problem);
+    return error_at(loader->error, &at, "invalid YAML: %s %s that starts on line %zu",
+                    parser->problem, parser->context, parser->context_mark.line + 1);
 }
 
 static int next_event(struct loader *loader)
@@ -116,14 +146,11 @@ static int next_event(struct loader *loader)
         return 0;
     if (parser->error == YAML_MEMORY_ERROR)
         return error_no_memory(loader->error);
-    if (parser->error == YAML_READER_ERROR)
-        return refuse_bytes(loader);
-    if (parser->buffer.pointer && *parser->buffer.pointer == '\t')
-        return error_at(loader->error, &at, "found a tab; YAML is indented with spaces");
-    if (!parser->context)
-        return error_at(loader->error, &at, "invalid YAML: %s", parser->problem);
-    return error_at(loader->error, &at, "invalid YAML: %s %s that starts on line %zu",
-                    parser->problem, parser->context, parser->context_mark.line + 1);
+    if (parser->error != YAML_READER_ERROR)
+        return refuse_syntax(loader, at);
+
+    at = position_of_byte(loader, parser->problem_offset);
+    return error_at(loader->error, &at, "%s; save the file as plain UTF-8 text", parser->problem);
 }
 
 static int expand(struct loader *loader, const struct position *at, struct extent by)
@@ -163,12 +190,14 @@ static int load_scalar(struct loader *loader, struct yaml_value *value)
 {
     const char *text = (const char *)loader->event.data.scalar.value;
     size_t length = loader->event.data.scalar.length;
+    bool plain = loader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
 
     if (strlen(text) != length)
         return error_at(loader->error, &value->at, "a value must not contain a NUL character");
 
-    if (loader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-        (!length || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0))
+    if (plain && (strstr(text, NO_BREAK_SPACE) == text || strstr(text, ":" NO_BREAK_SPACE)))
+        return refuse_no_break_space(loader, value->at);
+    if (plain && (!length || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0))
         return 0;
 
     value->kind = YAML_SCALAR;

@@ -51,9 +51,9 @@ void cpu_list_print(const struct xen_hpmu_cpus *cpus, FILE *out)
     for (unsigned int cpu = 0; cpu < XEN_HPMU_MAX_CPUS; cpu++) {
         unsigned int first = cpu;
 
-        if (!cpu_list_has(cpus, cpu))
+        if (!cpus_contain(cpus, cpu))
             continue;
-        while (cpu + 1 < XEN_HPMU_MAX_CPUS && cpu_list_has(cpus, cpu + 1))
+        while (cpu + 1 < XEN_HPMU_MAX_CPUS && cpus_contain(cpus, cpu + 1))
             cpu++;
 
         fprintf(out, "%s%u", separator, first);

@@ -6,11 +6,6 @@
 
 #include "hv-interface/hv.h"
 
-static inline bool cpu_list_has(const struct xen_hpmu_cpus *cpus, unsigned int cpu)
-{
-    return cpus->bits[cpu / 64] >> cpu % 64 & 1;
-}
-
 // Adds to the set.
 int cpu_list_parse(const char *text, struct xen_hpmu_cpus *, struct error *);
 // As a YAML list: [0, 2-3].

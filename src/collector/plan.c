@@ -248,7 +248,7 @@ static int plan_core(struct builder *builder, unsigned int index, struct error *
 {
     struct plan_core *core = &builder->plan->cores[index];
     CLEANUP(free) struct draft *draft = calloc(1, sizeof(*draft));
-    struct plan_series series[PACK_MAX_SERIES];
+    struct plan_series series[PACK_MAX_SERIES] = {0};
 
     if (!draft)
         return error_no_memory(error);
@@ -290,7 +290,7 @@ static void note_offline_cpu(struct builder *builder, const char *key,
     const struct hv_host *host = builder->host;
 
     for (unsigned int cpu = 0; host && host->pmu.nr_cpus && cpu < XEN_HPMU_MAX_CPUS; cpu++) {
-        if (cpu_list_has(cpus, cpu) &&
+        if (cpus_contain(cpus, cpu) &&
             (cpu >= host->pmu.nr_cpus || host->pmu.cpu_class[cpu] == XEN_HPMU_CPU_offline)) {
             note(builder, "cpus.%s names CPU %u, which is not online", key, cpu);
             return;

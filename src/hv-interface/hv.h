@@ -13,6 +13,11 @@
 
 #define HV_MAX_LISTED_EVENTS 128
 
+static inline bool cpus_contain(const struct xen_hpmu_cpus *set, uint32_t cpu)
+{
+    return (set->bits[cpu / 64] >> (cpu % 64)) & 1;
+}
+
 enum hv_status {
     HV_OK = XEN_HPMU_STATUS_ok,
     HV_NO_PMU = XEN_HPMU_STATUS_absent,

@@ -15,11 +15,7 @@ static const struct xen_hpmu_schedule *schedule;
 static int try_plan(struct hv_host host, const char *text)
 {
     plan_free(TAKE(plan));
-    int r = plan_text(text, strlen(text), &host, &plan, &error);
-
-    core = plan ? &plan->cores[0] : NULL;
-    schedule = plan ? &plan->config.schedules[0] : NULL;
-    return r;
+    return plan_text(text, strlen(text), &host, &plan, &error);
 }
 
 static void make(struct hv_host host, const char *text)
@@ -28,6 +24,8 @@ static void make(struct hv_host host, const char *text)
         print_error("%s\n", error.text);
         abort();
     }
+    core = &plan->cores[0];
+    schedule = &plan->config.schedules[0];
 }
 
 static void refused(struct hv_host host, const char *text, const char *message)

@@ -131,8 +131,3 @@ size_t scenario_event_index(const struct scenario *, uint16_t number);
 
 struct workload *workload_share(struct workload *);
 void workload_release(struct workload *);
-
-static inline bool cpus_contain(const struct xen_hpmu_cpus *set, uint32_t cpu)
-{
-    return (set->bits[cpu / 64] >> (cpu % 64)) & 1;
-}
