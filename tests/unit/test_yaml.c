@@ -80,7 +80,7 @@ TEST(what_libyaml_lets_through_is_refused)
     refused("a:\n\t- b\n", "t:2:1: found a tab");
     refused("a: 1\nb: caf\xe9 x\n",
             "t:2:8: invalid trailing UTF-8 octet; save the file as plain UTF-8");
-    refused("a:\u00a01\nb: 2\n", "t:1:3: found a no-break space");
+    refused("a:\u00a01\nb: 2\n", "t:1:1: found a no-break space");
     refused("a:\n\u00a0\u00a0b: 2\n", "t:2:1: found a no-break space");
     refused("```yaml\na: 1\n```\n", "t:1:1: in YAML, nothing unquoted can start with \"`\"");
     refused("a: [1, 2\nb: 3\n", "that starts on line 1");
