@@ -34,6 +34,7 @@ int collector_collect(struct collector *, uint64_t now_ns, const struct snapshot
 struct measurement;
 
 int measurement_start(struct collector *, struct measurement **);
-// The snapshot is valid until the collector's next call. -ESTALE if the plan has changed since.
+// The snapshot is valid until the collector's next call. -ESTALE if the plan has changed since,
+// and -EOVERFLOW if more domains have been destroyed than can be remembered.
 int measurement_report(struct measurement *, const struct snapshot **);
 void measurement_free(struct measurement *);

@@ -162,9 +162,18 @@ const struct xen_hpmu_cpus *plan_request_excluded(const struct plan_request *req
     return &request->excluded;
 }
 
+struct plan_request *plan_request_ref(const struct plan_request *request)
+{
+    struct plan_request *shared = (struct plan_request *)request;
+
+    shared->nr_refs++;
+    return shared;
+}
+
 void plan_request_free(struct plan_request *request)
 {
-    if (request)
-        arena_release(&request->arena);
+    if (!request || request->nr_refs-- > 0)
+        return;
+    arena_release(&request->arena);
     free(request);
 }

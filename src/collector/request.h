@@ -38,7 +38,8 @@ struct request_metric {
 };
 
 struct plan_request {
-    struct arena arena; // holds all that the rest points to
+    struct arena arena;   // holds all that the rest points to
+    unsigned int nr_refs; // holders other than the first
     bool pinned_given;
     bool groups_given;
     struct event_list pinned;
@@ -53,6 +54,9 @@ struct plan_request {
 // Start from calloc().
 void plan_request_free(struct plan_request *);
 DEFINE_CLEANUP(struct plan_request *, plan_request_free)
+
+// Keeps a finished request until one more plan_request_free().
+struct plan_request *plan_request_ref(const struct plan_request *);
 
 // Supplies the defaults, gives each name its one meaning, and checks that no modes overlap.
 int plan_request_finish(struct plan_request *, struct error *);

@@ -2,13 +2,14 @@
 // Everything known about a host at one moment: one immutable block of memory that holds offsets
 // in place of pointers, so that it passes between processes as it is.
 //
-// Totals run from the daemon's start, and ratios, rates and coverage cover the window. In the
-// snapshot of a measurement, all of them cover the time since it began.
+// Totals run from the daemon's start, but CPU time and steal from their owner's. Ratios, rates and
+// coverage cover the window. In the snapshot of a measurement, all cover the time since it began.
 #pragma once
 
 #include "collector/plan.h"
 
 #define SNAPSHOT_MAX_BYTES (256U << 20)
+#define SNAPSHOT_ALIGNMENT sizeof(uint64_t)
 
 // A total that is not known. For floating-point values, NaN says the same.
 #define SNAPSHOT_ABSENT UINT64_MAX
