@@ -10,6 +10,7 @@
 
 #include "base/log.h"
 #include "daemon/frontend.h"
+#include "daemon/sandbox.h"
 
 #define START_TIMEOUT_MS 60000
 #define MAX_APPEALS_AT_ONCE 64
@@ -65,6 +66,23 @@ int child_await(struct child *child, struct error *error)
     return 0;
 }
 
+// The unit withholds CAP_KILL, which would reach every process. Borrowing the child's real user ID
+// reaches only that user's.
+static bool send_kill(pid_t pid)
+{
+    const uid_t own = getuid(), keep = (uid_t)-1;
+    const struct passwd *user;
+    bool sent;
+
+    if (kill(pid, SIGKILL) == 0)
+        return true;
+    user = sandbox_user();
+    if (!user || setresuid(user->pw_uid, keep, keep) < 0)
+        return false;
+    sent = kill(pid, SIGKILL) == 0;
+    return setresuid(own, keep, keep) == 0 && sent;
+}
+
 // `reason` is NULL if it is ending of its own accord.
 static void child_kill(struct child *child, const char *reason)
 {
@@ -72,7 +90,7 @@ static void child_kill(struct child *child, const char *reason)
         return;
     if (reason)
         log_error("killing the HTTP process, which %s", reason);
-    kill(child->pid, SIGKILL);
+    send_kill(child->pid);
     close(child->channel);
     child->channel = -1;
 }
@@ -150,6 +168,7 @@ void child_stop(struct child *child)
     if (!child->pid)
         return;
     child_kill(child, NULL);
-    waitpid(child->pid, NULL, 0);
+    if (send_kill(child->pid))
+        waitpid(child->pid, NULL, 0);
     child->pid = 0;
 }

@@ -101,7 +101,7 @@ static const char *remedy_for(int result)
     case -EADDRNOTAVAIL:
         return "; this host has no such address";
     case -EACCES:
-        return "; a port below 1024 needs root";
+        return "; a port below 1024 needs CAP_NET_BIND_SERVICE";
     case -EAFNOSUPPORT:
         return "; for every IPv4 address, write 0.0.0.0:PORT";
     default:

@@ -4,7 +4,6 @@
 
 #include <grp.h>
 #include <linux/capability.h>
-#include <pwd.h>
 #include <seccomp.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -36,12 +35,17 @@ static const int refused[] = {
     SCMP_SYS(newfstatat), SCMP_SYS(statx),  SCMP_SYS(ioctl), SCMP_SYS(sysinfo),
 };
 
-static int become_user(struct error *error)
+const struct passwd *sandbox_user(void)
 {
     const struct passwd *user = getpwnam("xenpmud");
 
-    if (!user)
-        user = getpwnam("nobody");
+    return user ? user : getpwnam("nobody");
+}
+
+static int become_user(struct error *error)
+{
+    const struct passwd *user = sandbox_user();
+
     if (!user || user->pw_uid == 0 || user->pw_gid == 0)
         return error_set(error, -ESRCH,
                          "there is no unprivileged user to serve HTTP as; add one "

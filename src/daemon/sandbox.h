@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: MIT
-// Confines the HTTP process. Neither step can be undone.
+// Confines the HTTP process. No step can be undone.
 #pragma once
+
+#include <pwd.h>
 
 #include "base/error.h"
 
-// Becomes the user xenpmud, or else nobody, if it is root; and gives up every capability.
+// xenpmud, or else nobody; NULL if there is neither.
+const struct passwd *sandbox_user(void);
+
+// Becomes that user if it is root; and gives up every capability.
 // Call it before starting a thread.
 int sandbox_drop_privileges(struct error *);
 
