@@ -159,7 +159,9 @@ class Daemon:
     `tls` (an ssl.SSLContext) and `headers` are used for every request. `popen` goes to Popen.
     """
 
-    def __init__(self, folder, scenario, config=None, *, port=None, tls=None, headers=None, **popen):
+    def __init__(
+        self, folder, scenario, config=None, *, port=None, tls=None, headers=None, **popen
+    ):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.scenario_path = as_file(self.folder / "scenario.yaml", scenario)
@@ -205,8 +207,9 @@ class Daemon:
 
     def stop(self):
         if self.process.poll() is None:
-            self.process.terminate()
+            # Not the other way round: SIGCONT would hang LeakSanitizer's check at exit.
             self.process.send_signal(signal.SIGCONT)
+            self.process.terminate()
             assert self.process.wait(DEADLINE_S) == 0, self.log
         assert not CRASH.search(self.log), self.log
 
@@ -274,7 +277,9 @@ class Daemon:
 
     def wait_for_metrics(self, condition):
         """The first scrape of which condition(metrics) is true."""
-        return wait_for(lambda: condition(metrics := self.metrics()) and metrics or None, "a scrape")
+        return wait_for(
+            lambda: condition(metrics := self.metrics()) and metrics or None, "a scrape"
+        )
 
     def wait_for_collections(self, count=1):
         """A scrape made after that many more collections."""
