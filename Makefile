@@ -24,8 +24,7 @@ LIBXENCTRL_VERSION = $(shell $(PKG_CONFIG) --modversion xencontrol)
 # Debian ships no pkg-config files for libpfm4 and libunistring.
 LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm -lunistring -lm -pthread
 
-PROGRAMS := $(if $(wildcard src/daemon/main.c),$(BUILD)/xenpmud) \
-	$(if $(wildcard src/ctl/main.c),$(BUILD)/xenpmuctl)
+PROGRAMS := $(BUILD)/xenpmud $(BUILD)/xenpmuctl
 SOURCES := $(filter-out %/main.c,$(wildcard src/*/*.c src/*/*/*.c)) $(PMU_DIR)/account.c
 LIBRARY := $(BUILD)/libxenpmu.a
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
