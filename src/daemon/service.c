@@ -13,6 +13,7 @@
 #include "daemon/listeners.h"
 #include "daemon/measurements.h"
 #include "daemon/notify.h"
+#include "daemon/package.h"
 
 #define RESTART_SPACING_NS NS_PER_S
 // A failure that comes back within this time is the same one, and is not logged again.
@@ -149,6 +150,7 @@ static void collect(struct service *service)
     }
     health->collections++;
     health->collection_ns += clock_now_ns() - began_ns;
+    package_check(&health->package);
     post_health(service);
     measurements_collected(&service->measurements, result, began_ns);
 }

@@ -9,6 +9,13 @@
 #define STALE_INTERVALS 3
 #define STALE_GRACE_NS (2 * NS_PER_S)
 
+// Of the Debian package xenpmud-hypervisor.
+struct package_state {
+    bool installed;
+    bool outdated;        // a newer Debian Xen is installed
+    bool reboot_required; // another version of the package is running
+};
+
 // Plain data that the privileged process publishes. To export one more fact, add it here, set it in
 // daemon/service.c, and write it in prometheus-health.c and api-host.c.
 struct health {
@@ -23,6 +30,7 @@ struct health {
     uint64_t past_http_cpu_ns;     // used by HTTP processes that have ended
     struct error collection_error; // of the latest one; empty if it succeeded
     struct error reload_error;     // likewise
+    struct package_state package;
 };
 
 // Everything that an answer is made from.

@@ -79,6 +79,16 @@ static void write_source(struct buffer *out, const struct view *view)
                    "reason", pmu_status_name(snapshot));
 }
 
+static void write_package(struct buffer *out, const struct package_state *package)
+{
+    write_value(out, "xenpmu_hypervisor_outdated",
+                "Whether a newer Debian Xen is installed than xenpmud-hypervisor was built from.",
+                format_integer, package->outdated);
+    write_value(out, "xenpmu_hypervisor_reboot_required",
+                "Whether another version of xenpmud-hypervisor runs than is installed.",
+                format_integer, package->reboot_required);
+}
+
 static void write_processes(struct buffer *out, const struct health *health)
 {
     struct process_usage usage;
@@ -108,6 +118,8 @@ void prometheus_write_health(struct buffer *out, const struct view *view)
     write_info(out, "xenpmu_build_info", "The version of xenpmud.", "version", XENPMUD_VERSION);
     if (view->snapshot)
         write_source(out, view);
+    if (health->package.installed)
+        write_package(out, &health->package);
     write_value(out, "xenpmu_collections_total", "Attempts to read the hypervisor.", format_integer,
                 health->collections);
     write_value(out, "xenpmu_collection_errors_total", "Collections that failed.", format_integer,
