@@ -20,7 +20,7 @@ test: ## Run the tests, real Xen's included
 	$(PYTEST) -m 'not long'
 
 test-long: ## Run the slow tests as well
-	scripts/install-packages build lab test deb
+	scripts/install-packages build lab test series deb test-long
 	$(MAKE) -j$(JOBS) sanitized fuzzers
 	$(PYTEST)
 
