@@ -45,8 +45,11 @@ $(BUILD)/tests/support.a: $(UNIT_SUPPORT)
 	rm -f $@
 	$(AR) rcs $@ $^
 
+# tests/support/allocation.c can make these fail.
+WRAPPED := malloc calloc realloc reallocarray strdup strndup
+
 $(UNIT_TESTS): %: %.o $(BUILD)/tests/support.a $(LIBRARY)
-	$(LINK) -lcmocka
+	$(LINK) -lcmocka $(WRAPPED:%=-Wl,--wrap=%)
 
 $(FUZZERS): %: %.o $(BUILD)/tests/support.a $(LIBRARY)
 	$(LINK) -fsanitize=fuzzer

@@ -28,7 +28,7 @@ struct share {
 struct term {
     uint32_t share;
     uint16_t series;
-    uint16_t nr_words;
+    uint16_t nr_words; // at least one
     uint16_t words[XEN_HPMU_MAX_ROWS];
 };
 
@@ -78,6 +78,12 @@ struct stretch {
 void stretch_measure(struct stretch *, const struct layout_core *, const uint64_t *from,
                      const uint64_t *to);
 
+// No difference reaches 2^63, and some CPUs convert a signed number much faster.
+static inline double real(uint64_t difference)
+{
+    return (double)(int64_t)difference;
+}
+
 // Sets `counted_ns` to the time in a share's rows, and returns their part of the whole stretch,
 // from 0 to 1. The stretch must not be empty.
 static inline double stretch_share(const struct stretch *stretch, const struct share *share,
@@ -85,14 +91,18 @@ static inline double stretch_share(const struct stretch *stretch, const struct s
 {
     uint64_t ns = 0, cycles = 0;
 
+    if (share->rows & 1) { // only pinned events are in row 0, and they are in all rows
+        *counted_ns = stretch->ns;
+        return 1;
+    }
     for (uint32_t rows = share->rows; rows; rows &= rows - 1) {
         ns += stretch->row_ns[__builtin_ctz(rows)];
         cycles += stretch->row_cycles[__builtin_ctz(rows)];
     }
     *counted_ns = ns;
     if (share->by_cycles && stretch->cycles)
-        return (double)cycles / (double)stretch->cycles;
-    return (double)ns / (double)stretch->ns;
+        return real(cycles) / real(stretch->cycles);
+    return real(ns) / real(stretch->ns);
 }
 
 // Rows only grow. Should one fall all the same, that is no growth, rather than 2^64 of it.
@@ -103,9 +113,9 @@ static inline uint64_t growth(uint64_t difference)
 
 static inline uint64_t term_count(const struct term *term, const uint64_t *from, const uint64_t *to)
 {
-    uint64_t count = 0;
+    uint64_t count = to[term->words[0]] - from[term->words[0]];
 
-    for (size_t i = 0; i < term->nr_words; i++)
+    for (size_t i = 1; i < term->nr_words; i++)
         count += to[term->words[i]] - from[term->words[i]];
     return growth(count);
 }
@@ -113,7 +123,7 @@ static inline uint64_t term_count(const struct term *term, const uint64_t *from,
 // A count times a factor, to the nearest event. The bound keeps the conversion defined.
 static inline uint64_t scaled(uint64_t count, double factor)
 {
-    double product = (double)count * factor + 0.5;
+    double product = real(count) * factor + 0.5;
 
-    return (uint64_t)MIN(product, 0x1p62);
+    return (uint64_t)(int64_t)MIN(product, 0x1p62);
 }

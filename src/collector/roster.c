@@ -291,6 +291,9 @@ int roster_update(struct roster *roster, const struct layout *layout,
                          "the hypervisor's records are malformed; build Xen's PMU driver and "
                          "xenpmud from the same release");
 
+    // A CPU that is offline has no record.
+    for (struct track *cpu = roster->cpus; cpu; cpu = cpu->next)
+        cpu->online = false;
     roster->nr_updates++;
     walk_records(roster, layout, records, step, false);
     roster->updated_ns = now_ns;

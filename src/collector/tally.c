@@ -98,7 +98,7 @@ static void set_counts(struct tally_core *sums, const struct layout_core *core,
         const struct term *term = &core->terms[i];
 
         sums->counts[i] =
-            (double)term_count(term, mark, reading) * sums->shares[term->share].factor * freshen;
+            real(term_count(term, mark, reading)) * sums->shares[term->share].factor * freshen;
     }
 }
 
@@ -240,8 +240,8 @@ static void finish_shares(struct tally *tally, unsigned int index)
         struct tally_share *share = &sums->shares[i];
         bool enough = share->known_ns && share->counted_ns >= sums->ns / LAYOUT_MAX_SCALE;
 
-        share->factor = enough ? (double)sums->ns / (double)share->known_ns : NAN;
-        share->coverage = (float)((double)share->counted_ns / running_ns);
+        share->factor = enough ? real(sums->ns) / real(share->known_ns) : NAN;
+        share->coverage = (float)(real(share->counted_ns) / running_ns);
     }
 }
 
@@ -300,14 +300,15 @@ void tally_finish(struct tally *tally, unsigned int index, double seconds,
     }
 
     finish_shares(tally, index);
-    for (size_t i = 0, nr_terms = core->nr_terms; i < nr_terms; i++) {
+    for (size_t i = 0; i < nr_series; i++) {
         const struct tally_share *share = &sums->shares[core->terms[i].share];
+        double count = sums->counts[i] *= share->factor;
 
-        sums->counts[i] *= share->factor;
-        if (i < nr_series)
-            counts[i] = (struct snapshot_count){
-                sums->totals[i], (float)(sums->counts[i] * per_second), share->coverage};
+        counts[i] =
+            (struct snapshot_count){sums->totals[i], (float)(count * per_second), share->coverage};
     }
+    for (size_t i = nr_series; i < core->nr_terms; i++)
+        sums->counts[i] *= sums->shares[core->terms[i].share].factor;
     finish_metrics(sums, core, plan->nr_metrics, seconds, metrics);
     finish_groups(core->plan, plan->nr_groups, counts, coverage);
 }

@@ -77,7 +77,7 @@ static void add_counts(struct track *track, const struct layout_core *core, unsi
             // series missed nor makes up for it. That needs a cycle counter that is known to work.
             bool xens = core->shares[term->share].by_cycles && !stretch.cycles &&
                         (track->cycle_cores & (1U << index));
-            double ns = xens ? 0 : (double)stretch.ns;
+            double ns = xens ? 0 : real(stretch.ns);
 
             share = term->share;
             counted_ns = ns * stretch_share(&stretch, &core->shares[share], &ran_ns);
