@@ -37,6 +37,16 @@
     b.ne    .Lloop\@
 .endm
 
+/* These bracket a function, and give its symbol a type and a size. */
+.macro function name
+    .type   \name, %function
+\name:
+.endm
+
+.macro end name
+    .size   \name, . - \name
+.endm
+
     .text
     .global _start
 _start:

@@ -14,6 +14,8 @@ static const struct command {
     const char *summary;
     int (*run)(int argc, char **argv);
 } commands[] = {
+    {"record", "Sample where Xen and every domain spend their time", record_main},
+    {"report", "Print a recording by image, symbol or call stack", report_main},
     {"help", "List the commands", help_main},
 };
 

@@ -5,6 +5,7 @@
 #include <arpa/inet.h>
 #include <netdb.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/number.h"
 #include "daemon/config-request.h"
@@ -204,6 +205,14 @@ static int config_read(const struct yaml_file *file, struct config **out, struct
     if (r == 0)
         *out = TAKE(config);
     return r;
+}
+
+// A file that is there but out of reach, or a dangling link, must fail to load.
+const char *config_default_path(void)
+{
+    struct stat status;
+
+    return lstat(CONFIG_DEFAULT_PATH, &status) == 0 || errno != ENOENT ? CONFIG_DEFAULT_PATH : NULL;
 }
 
 int config_load(const char *path, struct config **out, struct error *error)

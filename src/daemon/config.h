@@ -29,6 +29,9 @@ struct config {
     struct web_config web;
 };
 
+// NULL if there is no such file.
+const char *config_default_path(void);
+
 // With a NULL path, gives the defaults. Errors read "file:line:column: what is wrong".
 int config_load(const char *path, struct config **, struct error *);
 // `name` stands for the file in errors.

@@ -4,7 +4,6 @@
 
 #include <getopt.h>
 #include <string.h>
-#include <sys/stat.h>
 
 void options_print_help(FILE *out)
 {
@@ -103,12 +102,9 @@ int options_parse(int argc, char **argv, struct options *options, struct error *
 
 int options_load_config(struct options *options, struct config **config, struct error *error)
 {
-    struct stat status;
     int result;
 
-    // A file that is there but out of reach, or a dangling link, must fail to load.
-    if (!options->config_path && (lstat(CONFIG_DEFAULT_PATH, &status) == 0 || errno != ENOENT))
-        options->config_path = CONFIG_DEFAULT_PATH;
+    options->config_path = options->config_path ?: config_default_path();
     result = config_load(options->config_path, config, error);
     if (result == 0 && options->nr_listen) {
         (*config)->nr_listen = options->nr_listen;

@@ -106,15 +106,28 @@ void xen_buffer_release(xc_interface *xch, struct xen_buffer *buffer)
     *buffer = (struct xen_buffer){0};
 }
 
-int xen_hpmu_call(xc_interface *xch, struct xen_sysctl_hpmu_op *op, void *buffer)
+static int call(xc_interface *xch, uint32_t cmd, void *op, size_t size_bytes)
 {
-    struct xen_sysctl sysctl = {.cmd = XEN_SYSCTL_hpmu_op};
+    struct xen_sysctl sysctl = {.cmd = cmd};
 
-    _Static_assert(sizeof(*op) <= sizeof(sysctl.u.pad), "the op must fit a stock sysctl");
-    set_xen_guest_handle_raw(op->buffer, buffer);
-    memcpy(sysctl.u.pad, op, sizeof(*op));
+    _Static_assert(sizeof(struct xen_sysctl_hpmu_op) <= sizeof(sysctl.u.pad) &&
+                       sizeof(struct xen_sysctl_hpmu_sample) <= sizeof(sysctl.u.pad),
+                   "the ops must fit a stock sysctl");
+    memcpy(sysctl.u.pad, op, size_bytes);
     if (xc_sysctl(xch, &sysctl) < 0)
         return -errno;
-    memcpy(op, sysctl.u.pad, sizeof(*op));
+    memcpy(op, sysctl.u.pad, size_bytes);
     return 0;
+}
+
+int xen_hpmu_call(xc_interface *xch, struct xen_sysctl_hpmu_op *op, void *buffer)
+{
+    set_xen_guest_handle_raw(op->buffer, buffer);
+    return call(xch, XEN_SYSCTL_hpmu_op, op, sizeof(*op));
+}
+
+int xen_sample_call(xc_interface *xch, struct xen_sysctl_hpmu_sample *op, void *buffer)
+{
+    set_xen_guest_handle_raw(op->buffer, buffer);
+    return call(xch, XEN_SYSCTL_hpmu_sample, op, sizeof(*op));
 }

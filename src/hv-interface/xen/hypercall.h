@@ -6,6 +6,7 @@
 #include <xenctrl.h>
 
 #include <hpmu-op.h>
+#include <hpmu-sample.h>
 
 #include "base/error.h"
 
@@ -27,6 +28,7 @@ void xen_buffer_release(xc_interface *, struct xen_buffer *);
 // Issues the op exactly as it stands, version included, with its handle set to `buffer`: NULL or an
 // address within a xen_buffer. On success the op holds Xen's answer.
 int xen_hpmu_call(xc_interface *, struct xen_sysctl_hpmu_op *, void *buffer);
+int xen_sample_call(xc_interface *, struct xen_sysctl_hpmu_sample *, void *buffer);
 
 // Explains a sysctl's negative errno, and returns it. `purpose` reads "read the counters".
 int xen_explain(int code, const char *purpose, struct error *);

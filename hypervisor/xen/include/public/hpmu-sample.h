@@ -3,17 +3,14 @@
  * hpmu-sample.h: XEN_SYSCTL_hpmu_sample, which profiles the whole host.
  *
  * Samples reveal addresses in Xen and in every domain, so this is a sysctl of
- * its own, with its own XSM permission.  Include sysctl.h or xenctrl.h first.
+ * its own, with its own XSM permission.  For the sysctl itself, include
+ * sysctl.h or xenctrl.h first; its data needs only what hpmu.h does.
  */
 
 #ifndef __XEN_PUBLIC_HPMU_SAMPLE_H__
 #define __XEN_PUBLIC_HPMU_SAMPLE_H__
 
-#if defined(__XEN__) || defined(__XEN_TOOLS__)
-
-#include "hpmu-op.h"
-
-#define XEN_SYSCTL_hpmu_sample 0x504d56
+#include "hpmu.h"
 
 /* Events between samples.  Each gap is within a sixteenth of the period. */
 #define XEN_HPMU_MIN_PERIOD   10000
@@ -66,6 +63,12 @@ struct xen_hpmu_sample {
     uint8_t  depth;
 };
 
+#if defined(__XEN__) || defined(__XEN_TOOLS__)
+
+#include "hpmu-op.h"
+
+#define XEN_SYSCTL_hpmu_sample 0x504d56
+
 /*
  * Sample every `period` events, as the xen_hpmu_sampling at `buffer` says, and
  * return the `session`.  Fails with -EBUSY if there is one already or the
@@ -100,7 +103,9 @@ struct xen_sysctl_hpmu_sample {
     uint32_t nr_cpus;                 /* Those that are sampling now. */
     uint64_aligned_t lost;            /* Samples that found a ring full. */
     uint64_aligned_t throttled_ns;    /* The CPUs' pauses, summed. */
-    uint64_aligned_t pad;
+    uint64_aligned_t now_ns;          /* On the samples' clock. */
+    uint32_t domid;                   /* The caller's. */
+    uint32_t pad;
 };
 
 #endif /* __XEN__ || __XEN_TOOLS__ */

@@ -71,7 +71,9 @@ static void report(struct xen_sysctl_hpmu_sample *op)
     }
 
     op->session = session;
-    lease_end = NOW() + MILLISECS(XEN_HPMU_LEASE_MS);
+    op->domid = current->domain->domain_id;
+    op->now_ns = NOW();
+    lease_end = op->now_ns + MILLISECS(XEN_HPMU_LEASE_MS);
     set_timer(&lease_timer, lease_end);
 }
 
@@ -267,7 +269,8 @@ int pmu_sample_sysctl(struct xen_sysctl *sysctl,
     if ( op->version != XEN_HPMU_VERSION )
         return -EPROTO;
 
-    if ( op->nr_cpus || op->lost || op->throttled_ns || op->pad )
+    if ( op->nr_cpus || op->lost || op->throttled_ns || op->now_ns ||
+         op->domid || op->pad )
         return -EINVAL;
 
     if ( !pmu_host.sink )

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: MIT
+// Adds samples to a profile, in which each distinct stack and location stands once.
+#pragma once
+
+#include "profiler/profile.h"
+
+// A guest can make up new stacks for ever. Within these a profile stays below PPROF_MAX_BYTES.
+#define TALLY_MAX_STACKS (1U << 20)
+#define TALLY_MAX_LOCATIONS (2U << 20)
+#define TALLY_MAX_FRAMES (16U << 20)
+
+struct place {
+    uint64_t address;
+    uint64_t image;
+};
+
+struct tally_sample {
+    uint32_t labels[LABEL_COUNT];
+    uint32_t events;
+    struct place link; // with an address of 0 if there is none
+    size_t depth;
+    struct place frames[PROFILE_MAX_DEPTH - 1];
+};
+
+// Start with only `profile` set, to an empty one.
+struct tally {
+    struct profile *profile;
+    struct intern locations, stacks;
+};
+
+// Once the profile is full, a sample with a new stack keeps only its labels and image.
+int tally_add(struct tally *, const struct tally_sample *);
+// Leaves the profile.
+void tally_release(struct tally *);
