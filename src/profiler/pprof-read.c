@@ -129,17 +129,22 @@ static uint64_t comment_number(const char *comment, const char *prefix, char **r
 }
 
 // Profiles that were merged bring their comments with them.
-static void read_comment(struct reader *reader, const char *comment)
+static int read_comment(struct reader *reader, const char *comment)
 {
     char *rest = NULL;
     uint64_t vbar = comment_number(comment, PPROF_VBAR, &rest);
-    int image = vbar && *rest ? find_string(reader, rest + 1) : -ENOENT;
 
-    if (image >= 0)
-        reader->vbars[image] = (reader->vbars[image] ?: vbar) == vbar ? vbar : VBAR_CONFLICT;
     reader->profile->lost += comment_number(comment, PPROF_LOST, NULL);
     reader->profile->throttled_ns += comment_number(comment, PPROF_THROTTLED, NULL);
     reader->profile->simplified += comment_number(comment, PPROF_SIMPLIFIED, NULL);
+    if (!vbar || !*rest)
+        return 0;
+
+    int image = profile_add_string(reader->profile, "%s", rest + 1);
+
+    if (image >= 0)
+        reader->vbars[image] = (reader->vbars[image] ?: vbar) == vbar ? vbar : VBAR_CONFLICT;
+    return MIN(image, 0);
 }
 
 static int read_header(struct reader *reader)
@@ -154,7 +159,8 @@ static int read_header(struct reader *reader)
     for (size_t i = 0; i < file->n_comments; i++) {
         if (get_string(reader, file->comments[i], &string) < 0)
             return -EINVAL;
-        read_comment(reader, profile_string(reader->profile, string));
+        if (read_comment(reader, profile_string(reader->profile, string)) < 0)
+            return -ENOMEM;
     }
     reader->profile->start_ns = file->start_ns;
     reader->profile->duration_ns = file->duration_ns;
@@ -178,6 +184,15 @@ static int read_images(struct reader *reader)
         if (!id_valid(mapping->id, count) || get_string(reader, mapping->name, &image.name) < 0 ||
             get_string(reader, mapping->build_id, &image.build_id) < 0)
             return -EINVAL;
+
+        const char *name = profile_string(reader->profile, image.name);
+        int plain = image.build_id || *name != PPROF_NOT_URL[0]
+                        ? (int)image.name
+                        : profile_add_string(reader->profile, "%s", name + 1);
+
+        if (plain < 0)
+            return plain;
+        image.name = (uint32_t)plain;
         image.vbar = reader->vbars[image.name];
         images[mapping->id - 1] = image;
     }
@@ -296,7 +311,9 @@ static int decode(struct reader *reader, const void *bytes, size_t size_bytes)
         return -EINVAL;
 
     reader->strings = arena_array(arena, file->n_strings, sizeof(*reader->strings));
-    reader->vbars = arena_array(arena, file->n_strings + 1, sizeof(*reader->vbars));
+    // Beside the empty string, each comment and mapping can add one to the file's.
+    reader->vbars = arena_array(arena, 1 + file->n_strings + file->n_comments + file->n_mappings,
+                                sizeof(*reader->vbars));
     reader->functions = arena_array(arena, max_function_id(file) + 1, sizeof(*reader->functions));
     if (!reader->strings || !reader->vbars || !reader->functions)
         return -ENOMEM;

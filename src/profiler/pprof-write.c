@@ -92,7 +92,9 @@ static void write_image(struct writer *writer, size_t index)
     mapping.id = index + 1;
     mapping.start = image->start;
     mapping.limit = image->limit ?: UINT64_MAX;
-    mapping.name = image->name;
+    mapping.name = image->build_id ? image->name
+                                   : add_string(writer, PPROF_NOT_URL "%s",
+                                                profile_string(writer->profile, image->name));
     mapping.build_id = image->build_id;
     // Keeps pprof from looking on its own machine for a file of this name.
     mapping.has_functions = true;

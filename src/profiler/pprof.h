@@ -13,6 +13,8 @@
 #define PPROF_THROTTLED "throttled_ns="
 #define PPROF_SIMPLIFIED "simplified_samples="
 #define PPROF_VBAR "vbar_el1=" // the number is followed by a space and the image's name
+// Comes before the name of an image with no build ID, which pprof would drop as a URL.
+#define PPROF_NOT_URL "/"
 // A numeric label: the call that the link register pointed after, kept until there are symbols.
 #define PPROF_LINK "link"
 

@@ -177,11 +177,17 @@ static int set_labels(struct recorder *recorder, const struct domain *domain,
     return MIN(vcpu, 0);
 }
 
+// On its way in and out, a kernel still has user space's registers, from the other half of memory.
+static bool is_return_address(uint64_t address, uint64_t pc)
+{
+    return address > CALL_BYTES && address % CALL_BYTES == 0 && (address ^ pc) <= INT64_MAX;
+}
+
 // A return address stands for the call before it, which may be its function's last instruction.
 static void set_places(const struct xen_hpmu_sample *sample, uint32_t image, bool stacks,
                        struct tally_sample *entry)
 {
-    bool linked = stacks && sample->lr > CALL_BYTES && sample->lr % CALL_BYTES == 0;
+    bool linked = stacks && is_return_address(sample->lr, sample->pc);
 
     entry->link = (struct place){linked ? sample->lr - CALL_BYTES : 0, image};
     entry->frames[0] = (struct place){sample->pc, image};
@@ -189,7 +195,7 @@ static void set_places(const struct xen_hpmu_sample *sample, uint32_t image, boo
     for (size_t i = 0; i < sample->depth && i < XEN_HPMU_MAX_DEPTH; i++) {
         uint64_t address = sample_stack(sample)[i];
 
-        if (address <= CALL_BYTES || address % CALL_BYTES)
+        if (!is_return_address(address, sample->pc))
             break;
         entry->frames[entry->depth++] = (struct place){address - CALL_BYTES, image};
     }

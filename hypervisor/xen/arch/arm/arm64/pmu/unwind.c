@@ -17,8 +17,8 @@ struct frame {
 
 unsigned int pmu_unwind_xen(const struct cpu_user_regs *regs, uint64_t *stack)
 {
-    /* What was interrupted lies between its saved registers and cpu_info. */
-    uint64_t low = (uint64_t)(regs + 1), fp = regs->fp;
+    /* What was interrupted lies between its stack pointer and cpu_info. */
+    uint64_t low = regs->sp, fp = regs->fp;
     uint64_t high = (uint64_t)get_cpu_info() - sizeof(struct frame);
     unsigned int depth = 0;
 
