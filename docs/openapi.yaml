@@ -5,8 +5,8 @@ info:
   version: "1"
   license: {name: MIT, identifier: MIT}
   description: >-
-    Hardware counters of Xen domains. A value that is not known is null, never 0. Totals run from
-    the daemon's start; ratios, rates, metrics and coverage cover `window_seconds`. In a
+    Hardware counters of Xen domains. A value that is not known is null, never 0. Counts run from
+    the daemon's start, and CPU time from its owner's; ratios, rates, metrics and coverage cover `window_seconds`. In a
     measurement's report, all of them cover `window_seconds`, which is then its length. A parameter
     that is unknown, repeated or malformed gives 400. Later versions may add members.
 servers:
@@ -120,7 +120,9 @@ paths:
           description: The report.
           content: {application/json: {schema: {$ref: "#/components/schemas/ReportDocument"}}}
         "404": {$ref: "#/components/responses/Error", description: No such measurement or domain.}
-        "410": {$ref: "#/components/responses/Error", description: A reload changed the events.}
+        "410":
+          $ref: "#/components/responses/Error"
+          description: A reload changed the events, or too many domains were destroyed.
         "429": {$ref: "#/components/responses/Error", description: Too many requests.}
         default: {$ref: "#/components/responses/Error"}
     post:

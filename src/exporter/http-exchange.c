@@ -243,6 +243,7 @@ void exchange_resume(void *context)
 
     enter(client, PHASE_SENDING);
     MHD_resume_connection(client->handle);
+    client->server->resumed = true;
 }
 
 void http_replied(struct request *request)

@@ -13,6 +13,7 @@ struct http_server {
     struct tls *tls;     // NULL: plain HTTP
     uint64_t generation; // of the settings
     struct connections connections;
+    bool resumed; // libmicrohttpd has work, which neither its descriptor nor its timeout shows
 };
 
 // A connection, and the request on it.

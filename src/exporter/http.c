@@ -201,7 +201,7 @@ static int tend(uint64_t now_ns, uint64_t deadline_ns)
     deadline_ns = MIN(deadline_ns, MIN(connections_ns, routes_ns));
     if (accept_after_ns > now_ns)
         deadline_ns = MIN(deadline_ns, accept_after_ns);
-    wait_ms = deadline_ns > now_ns ? (deadline_ns - now_ns) / NS_PER_MS + 1 : 0;
+    wait_ms = deadline_ns > now_ns && !server.resumed ? (deadline_ns - now_ns) / NS_PER_MS + 1 : 0;
     for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++)
         if (MHD_get_timeout(daemons[transport], &daemon_ms) == MHD_YES)
             wait_ms = MIN(wait_ms, daemon_ms);
@@ -224,6 +224,7 @@ bool http_step(int fd, uint64_t deadline_ns)
     for (unsigned int i = POLL_LISTENERS; i < count; i++)
         if (polled[i].revents)
             accept_clients(polled[i].fd);
+    server.resumed = false;
     for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++)
         MHD_run(daemons[transport]);
     return false;

@@ -29,7 +29,7 @@ struct measure_answer {
     uint64_t tag;
     uint8_t id[16];
     // 0, -ENOENT (no such id), -ESTALE (the plan has changed), -ENOSPC (too many are open),
-    // -EAGAIN (too many requests), or another errno if the collection failed.
+    // -EAGAIN (too many requests), -EOVERFLOW (too many domains have gone), or another errno.
     int32_t result;
     uint32_t lifetime_s; // if a measurement was started, and else 0
 };

@@ -43,6 +43,10 @@ static void reply_failure(struct request *request, int result)
         reply_error(request, MHD_HTTP_GONE,
                     "the events being counted changed during the measurement; start another");
         break;
+    case -EOVERFLOW:
+        reply_error(request, MHD_HTTP_GONE,
+                    "too many domains were destroyed during the measurement; start another");
+        break;
     case -ENOSPC:
         reply_error(request, MHD_HTTP_TOO_MANY_REQUESTS,
                     "%d measurements are open already; end one, or wait until one expires",
