@@ -57,7 +57,7 @@ size_t roster_count_tracks(const struct roster *roster)
 // Replaces each track of a list with one of the spares.
 static void move_tracks(struct track **link, struct track **spares, const struct track_move *move)
 {
-    for (; *link; link = &(*link)->next) {
+    for (; *link && *spares; link = &(*link)->next) {
         struct track *old = *link;
 
         *link = *spares;

@@ -45,7 +45,7 @@ void tally_add(struct tally *, const struct tally *other);
 // Whether it is certain that nothing ran on this core.
 bool tally_idle(const struct tally *, unsigned int core);
 
-// Fills in one core's part of a snapshot, and uses up its counts. `seconds` can be NaN. For a core
+// Fills in the indexed core's block, and uses up its counts. `seconds` can be NaN. For a core
 // that is idle, `metrics` and `coverage` can be NULL.
-void tally_finish(struct tally *, unsigned int core, double seconds, struct snapshot_count *,
+void tally_finish(struct tally *, unsigned int index, double seconds, struct snapshot_count *,
                   double *metrics, float *coverage);

@@ -39,11 +39,12 @@ struct rig {
 struct rig *rig_open(const char *scenario, const char *config);
 void rig_close(struct rig *);
 DEFINE_CLEANUP(struct rig *, rig_close)
-#define RIG(name, scenario, config) CLEANUP(rig_close) struct rig *name = rig_open(scenario, config)
+#define RIG(name, scenario, config)                                                                \
+    CLEANUP(rig_close) struct rig *(name) = rig_open(scenario, config)
 
 struct config *rig_config(const char *text);
 int rig_try_apply(struct rig *, const struct config *);
-void rig_apply(struct rig *, const char *config);
+void rig_apply(struct rig *, const char *text);
 void rig_change(struct rig *, const char *format, ...) PRINTF(2, 3);
 
 // Each snapshot is checked: it must be valid, and hold no infinity and no negative rate.
@@ -61,11 +62,11 @@ const struct snapshot_vcpu *rig_vcpus(const struct rig *, const struct snapshot_
 const struct snapshot_domain *rig_find(const struct rig *, uint16_t domid); // or NULL
 const struct snapshot_usage *rig_usage(const struct rig *, uint16_t domid);
 struct snapshot_count rig_count(const struct rig *, const struct snapshot_usage *,
-                                unsigned int core, const char *series);
+                                unsigned int core, const char *name);
 double rig_metric(const struct rig *, const struct snapshot_usage *, unsigned int core,
-                  const char *metric);
+                  const char *name);
 double rig_coverage(const struct rig *, const struct snapshot_usage *, unsigned int core,
-                    const char *group);
+                    const char *name);
 
 // A domain's total on the first core, and what the simulator says it should be.
 uint64_t rig_total(const struct rig *, uint16_t domid, const char *series);

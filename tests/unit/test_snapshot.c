@@ -47,22 +47,16 @@ TEST(damage_is_noticed)
     assert_noticed(AT(struct snapshot_cpu, copy->cpus.offset)->core = 1);
 }
 
-// Records without rows, for what the simulator never does.
-struct bare_roster {
-    struct layout layout;
-    struct roster roster;
-};
-
-static int update(struct bare_roster *bare, const struct xen_hpmu_record *records, size_t size)
+// Takes in records without rows, for what the simulator never does.
+static int update(struct roster *roster, const struct xen_hpmu_record *records, size_t size)
 {
+    static const struct layout layout = {.nr_words = READING_ROWS};
+    struct hv_records read = {.data = records, .size_bytes = size};
     struct error error;
 
-    if (!bare->roster.departed) {
-        bare->layout.nr_words = READING_ROWS;
-        assert_int_equal(roster_move(&bare->roster, NULL, &bare->layout, false), 0);
-    }
-    return roster_update(&bare->roster, &bare->layout,
-                         &(struct hv_records){.data = records, .size_bytes = size}, 1, 0, &error);
+    if (!roster->departed)
+        assert_int_equal(roster_move(roster, NULL, &layout, false), 0);
+    return roster_update(roster, &layout, &read, 1, 0, &error);
 }
 
 #define VCPU(number) .kind = XEN_HPMU_RECORD_vcpu, .domid = 1, .id = (number)
@@ -76,14 +70,14 @@ TEST(malformed_records_change_nothing)
         {{.id = XEN_HPMU_MAX_CPUS}, {VCPU(1), .running_ns = 9}},
     };
     const struct xen_hpmu_record good = {VCPU(1), .running_ns = 5};
-    struct bare_roster bare = {0};
+    struct roster roster = {0};
 
-    assert_int_equal(update(&bare, &good, sizeof(good)), 0);
-    assert_int_equal(update(&bare, &good, sizeof(good) - 8), -EPROTO);
+    assert_int_equal(update(&roster, &good, sizeof(good)), 0);
+    assert_int_equal(update(&roster, &good, sizeof(good) - 8), -EPROTO);
     for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
-        assert_int_equal(update(&bare, bad[i], sizeof(bad[i])), -EPROTO);
-    assert_int_equal(bare.roster.domains->tracks->reading[READING_RUNNING_NS], 5);
-    roster_clear(&bare.roster);
+        assert_int_equal(update(&roster, bad[i], sizeof(bad[i])), -EPROTO);
+    assert_int_equal(roster.domains->tracks->reading[READING_RUNNING_NS], 5);
+    roster_clear(&roster);
 }
 
 TEST(sparse_vcpus_are_followed_and_time_never_steps_back)
@@ -92,19 +86,19 @@ TEST(sparse_vcpus_are_followed_and_time_never_steps_back)
         {VCPU(0)},
         {VCPU(5), .running_ns = 70, .uncounted_ns = 50},
     };
-    struct bare_roster bare = {0};
+    struct roster roster = {0};
     const struct track *track;
 
-    assert_int_equal(update(&bare, records, sizeof(records)), 0);
-    track = bare.roster.domains->tracks;
+    assert_int_equal(update(&roster, records, sizeof(records)), 0);
+    track = roster.domains->tracks;
     assert_true(track->id == 5 && !track->online && !track->next);
 
     records[0].flags = XEN_HPMU_RECORD_online;
     records[1].uncounted_ns = 48;
-    assert_int_equal(update(&bare, records, sizeof(records)), 0);
-    assert_ptr_equal(bare.roster.domains->tracks->next, track);
+    assert_int_equal(update(&roster, records, sizeof(records)), 0);
+    assert_ptr_equal(roster.domains->tracks->next, track);
     assert_int_equal(track->reading[READING_UNCOUNTED_NS], 50);
-    roster_clear(&bare.roster);
+    roster_clear(&roster);
 }
 
 TEST(a_cpu_without_a_record_is_offline)
@@ -113,13 +107,13 @@ TEST(a_cpu_without_a_record_is_offline)
         {.id = 0, .flags = XEN_HPMU_RECORD_online},
         {.id = 1, .flags = XEN_HPMU_RECORD_online},
     };
-    struct bare_roster bare = {0};
+    struct roster roster = {0};
 
-    assert_int_equal(update(&bare, cpus, sizeof(cpus)), 0);
-    assert_true(bare.roster.cpus->next->online);
-    assert_int_equal(update(&bare, cpus, sizeof(*cpus)), 0);
-    assert_true(bare.roster.cpus->online && !bare.roster.cpus->next->online);
-    roster_clear(&bare.roster);
+    assert_int_equal(update(&roster, cpus, sizeof(cpus)), 0);
+    assert_true(roster.cpus->next->online);
+    assert_int_equal(update(&roster, cpus, sizeof(*cpus)), 0);
+    assert_true(roster.cpus->online && !roster.cpus->next->online);
+    roster_clear(&roster);
 }
 
 int main(void)
