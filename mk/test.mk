@@ -49,10 +49,10 @@ $(BUILD)/tests/support.a: $(UNIT_SUPPORT)
 WRAPPED := malloc calloc realloc reallocarray strdup strndup
 
 $(UNIT_TESTS): %: %.o $(BUILD)/tests/support.a $(LIBRARY)
-	$(LINK) -lcmocka $(WRAPPED:%=-Wl,--wrap=%)
+	$(LINK) -lcmocka -Wl,-u,__wrap_malloc $(WRAPPED:%=-Wl,--wrap=%)
 
 $(FUZZERS): %: %.o $(BUILD)/tests/support.a $(LIBRARY)
-	$(LINK) -fsanitize=fuzzer
+	$(LINK) -lcmocka -fsanitize=fuzzer
 
 # The lab builds these for its dom0.
 $(LAB_PROGRAMS): %: %.o $(LIBRARY)
