@@ -2,14 +2,18 @@
 /*
  * pmu-random SEED N: makes N random accesses to the PMU's registers, from EL1 and EL0, yields now
  * and then, and powers off. SEED must not be 0. It leaves:
- *   x19  a digest of the ID registers, and of every value read and exception taken
+ *   x19  a digest of every value read and exception taken
  *   x20  the accesses that succeeded
- * Instructions: 51N + 3(N / 64) + x20 + 14, every refused access and hvc included.
+ * Instructions: 51N + 3(N / 64) + x20 + 10, every refused access and hvc included.
  */
 #include "guest.h"
 #include "pmu.h"
 
-#define ACCESS_BYTES 8
+/*
+ * Each access is the last instruction of a page. QEMU would otherwise count the instruction after
+ * some that trap, as part of the same block.
+ */
+#define ACCESS_BYTES 4096
 #define YIELD_MASK 63
 
 /* xorshift64 on x21. */
@@ -30,10 +34,8 @@
     ldr     x21, parameter0
     ldr     x22, parameter1
     ldr     x23, =0x9e3779b97f4a7c15
+    mov     x19, #0
     mov     x20, #0
-    mrs     x19, id_aa64dfr0_el1
-    mrs     x0, id_aa64dfr1_el1
-    digest  x0
 
 again:
     next_random
@@ -83,12 +85,17 @@ again:
     .irp    op2, 0, 1, 2, 3, 4, 5, 6, 7
     msr     s3_\op1\()_c\crn\()_c\crm\()_\op2, x0
     svc     #0
+    .skip   ACCESS_BYTES - 8
     mrs     x0, s3_\op1\()_c\crn\()_c\crm\()_\op2
     svc     #0
+    .skip   ACCESS_BYTES - 8
     .endr
 .endm
 
+    .balign ACCESS_BYTES
+    .skip   ACCESS_BYTES - 4
 controls:
+    accesses 0, 0, 5            /* ID_AA64DFR0_EL1 and its neighbours */
     accesses 0, 9, 14
     .irp    crm, 12, 13, 14
     accesses 3, 9, \crm
