@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "profiler/tally.h"
+#include "profiler/aggregate.h"
 #include "profiler/tasks.h"
 
 struct local_file {

@@ -35,24 +35,24 @@ void pace_fix_frequency(struct pace *pace, uint32_t frequency_hz, uint16_t event
     pace->least_period = event == XEN_HPMU_CYCLE_EVENT ? pace->period : XEN_HPMU_MIN_PERIOD;
 }
 
-static void adapt_period(struct pace *pace, uint64_t most_events)
+static void adapt_period(struct pace *pace)
 {
     double expected = (double)pace->window_ns / NS_PER_S * pace->frequency_hz;
 
-    if (expected < WINDOW_SAMPLES && most_events < (uint64_t)WINDOW_SAMPLES * pace->period)
+    if (expected < WINDOW_SAMPLES && pace->most_events < (uint64_t)WINDOW_SAMPLES * pace->period)
         return;
 
-    double fitting = (double)most_events / expected;
+    double fitting = (double)pace->most_events / expected;
     uint32_t fallen = pace->period - pace->period / FALL_DIVISOR;
 
     pace->period = bounded(MAX(fitting, fallen), pace->least_period);
-    pace->window_ns = 0;
+    pace->window_ns = pace->most_events = 0;
     memset(pace->events, 0, sizeof(pace->events));
 }
 
 void pace_update(struct pace *pace, const struct sample_batch *batch, uint64_t elapsed_ns)
 {
-    uint64_t most_events = 0, most_bytes = 1, bytes = 0;
+    uint64_t most_bytes = 1, bytes = 0;
     uint16_t cpu = 0;
 
     // A CPU's samples lie together.
@@ -61,7 +61,7 @@ void pace_update(struct pace *pace, const struct sample_batch *batch, uint64_t e
                 sample->depth * sizeof(*sample_stack(sample));
         cpu = sample->cpu % XEN_HPMU_MAX_CPUS;
         pace->events[cpu] += sample->period;
-        most_events = MAX(most_events, pace->events[cpu]);
+        pace->most_events = MAX(pace->most_events, pace->events[cpu]);
         most_bytes = MAX(most_bytes, bytes);
     }
 
@@ -71,5 +71,5 @@ void pace_update(struct pace *pace, const struct sample_batch *batch, uint64_t e
     pace->drain_ns = MIN(MAX(quarter_ns, PACE_MIN_DRAIN_NS), PACE_MAX_DRAIN_NS);
     pace->window_ns += MAX(elapsed_ns, 1);
     if (pace->frequency_hz)
-        adapt_period(pace, most_events);
+        adapt_period(pace);
 }

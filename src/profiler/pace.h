@@ -18,7 +18,7 @@ struct pace {
     uint32_t least_period;
     // Since the period was last adapted:
     uint64_t window_ns;
-    uint64_t events[XEN_HPMU_MAX_CPUS];
+    uint64_t events[XEN_HPMU_MAX_CPUS], most_events;
 };
 
 void pace_fix_period(struct pace *, uint32_t period);

@@ -29,7 +29,7 @@ struct domain {
 struct recorder {
     struct recorder_request request;
     struct profile *profile;
-    struct tally tally;
+    struct aggregate aggregate;
     uint64_t nr_samples;
     struct intern lives; // a domain's generation and domid
     VECTOR(struct domain) domains;
@@ -185,7 +185,7 @@ static bool is_return_address(uint64_t address, uint64_t pc)
 
 // A return address stands for the call before it, which may be its function's last instruction.
 static void set_places(const struct xen_hpmu_sample *sample, uint32_t image, bool stacks,
-                       struct tally_sample *entry)
+                       struct aggregate_sample *entry)
 {
     bool linked = stacks && is_return_address(sample->lr, sample->pc);
 
@@ -202,7 +202,7 @@ static void set_places(const struct xen_hpmu_sample *sample, uint32_t image, boo
 }
 
 static int locate_in_task(struct recorder *recorder, const struct domain *domain,
-                          const struct task *task, struct tally_sample *entry)
+                          const struct task *task, struct aggregate_sample *entry)
 {
     struct profile *profile = recorder->profile;
     int name = intern_find(&profile->strings, task->name, strlen(task->name));
@@ -227,7 +227,7 @@ static int add_sample(struct recorder *recorder, const struct xen_hpmu_sample *s
     struct domain *domain = find_domain(recorder, sample);
     enum mode mode = MODE_HYPERVISOR;
     uint32_t image = XEN_IMAGE;
-    struct tally_sample entry;
+    struct aggregate_sample entry;
 
     if (!domain || !domain->wanted)
         return domain ? 0 : -ENOMEM;
@@ -249,7 +249,7 @@ static int add_sample(struct recorder *recorder, const struct xen_hpmu_sample *s
         (task && locate_in_task(recorder, domain, task, &entry) < 0))
         return -ENOMEM;
     recorder->nr_samples++;
-    return tally_add(&recorder->tally, &entry);
+    return aggregate_add(&recorder->aggregate, &entry);
 }
 
 static int compare_times(const void *left, const void *right)
@@ -312,7 +312,7 @@ int recorder_new(const struct recorder_request *request, struct recorder **out, 
     if (!recorder || !(recorder->profile = profile_new()))
         return error_no_memory(error);
     recorder->request = *request;
-    recorder->tally.profile = recorder->profile;
+    recorder->aggregate.profile = recorder->profile;
     recorder->own_kernel = -1;
 
     int string = profile_add_string(recorder->profile, "%s", request->event);
@@ -341,7 +341,7 @@ void recorder_free(struct recorder *recorder)
     if (!recorder)
         return;
     profile_free(recorder->profile);
-    tally_release(&recorder->tally);
+    aggregate_release(&recorder->aggregate);
     intern_release(&recorder->lives);
     intern_release(&recorder->stems);
     free(recorder->domains.items);
@@ -366,7 +366,7 @@ struct profile *recorder_finish(struct recorder *recorder, const char *xen_build
     int build_id = profile_add_string(profile, "%s", xen_build_id);
     struct error error;
 
-    tally_release(&recorder->tally);
+    aggregate_release(&recorder->aggregate);
     if (build_id < 0 || local_resolve_programs(&recorder->local, profile) < 0)
         return NULL;
     profile->images.items[XEN_IMAGE].build_id = (uint32_t)build_id;

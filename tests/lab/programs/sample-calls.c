@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 // Makes XEN_SYSCTL_hpmu_sample calls that are each wrong in one way, and fails unless Xen gives the
-// error that hpmu-sample.h promises and carries on.
+// error that hpmu-sample.h promises and carries on. With --free-pages, only prints how many Xen
+// has.
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -118,7 +120,14 @@ static void bad_calls_in_a_session(void)
     EXPECT(-ESTALE, drain, 0);
 }
 
-int main(void)
+static int print_free_pages(void)
+{
+    xc_physinfo_t info = {0};
+
+    return xc_physinfo(xch, &info) < 0 || printf("%" PRIu64 "\n", info.free_pages) < 0;
+}
+
+int main(int argc, char **argv)
 {
     struct error error = {"out of memory"};
 
@@ -127,6 +136,9 @@ int main(void)
         puts(error.text);
         return 1;
     }
+    if (argc == 2 && !strcmp(argv[1], "--free-pages"))
+        return print_free_pages();
+
     sampling = buffer.data;
     bad_starts();
     bad_calls_in_a_session();

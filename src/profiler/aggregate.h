@@ -5,16 +5,16 @@
 #include "profiler/profile.h"
 
 // A guest can make up new stacks for ever. Within these a profile stays below PPROF_MAX_BYTES.
-#define TALLY_MAX_STACKS (1U << 20)
-#define TALLY_MAX_LOCATIONS (2U << 20)
-#define TALLY_MAX_FRAMES (16U << 20)
+#define AGGREGATE_MAX_STACKS (1U << 20)
+#define AGGREGATE_MAX_LOCATIONS (2U << 20)
+#define AGGREGATE_MAX_FRAMES (16U << 20)
 
 struct place {
     uint64_t address;
     uint64_t image;
 };
 
-struct tally_sample {
+struct aggregate_sample {
     uint32_t labels[LABEL_COUNT];
     uint32_t events;
     struct place link; // with an address of 0 if there is none
@@ -23,12 +23,12 @@ struct tally_sample {
 };
 
 // Start with only `profile` set, to an empty one.
-struct tally {
+struct aggregate {
     struct profile *profile;
     struct intern locations, stacks;
 };
 
 // Once the profile is full, a sample with a new stack keeps only its labels and image.
-int tally_add(struct tally *, const struct tally_sample *);
+int aggregate_add(struct aggregate *, const struct aggregate_sample *);
 // Leaves the profile.
-void tally_release(struct tally *);
+void aggregate_release(struct aggregate *);
