@@ -186,10 +186,13 @@ components:
     Status:
       description: The members that open every document.
       type: object
-      required: [up, stale, age_seconds, interval_seconds, window_seconds, source, pmu]
+      required: [up, stale, instance, age_seconds, interval_seconds, window_seconds, source, pmu]
       properties:
         up: {type: boolean, description: The latest collection succeeded and is not stale.}
         stale: {type: boolean, description: The age exceeds three intervals and two seconds.}
+        instance:
+          type: string
+          description: Changes when the daemon restarts, which starts counts and generations afresh.
         age_seconds: {$ref: "#/components/schemas/Number"}
         interval_seconds: {type: number, description: How often the daemon collects.}
         window_seconds: {$ref: "#/components/schemas/Number"}

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The documents that describe the daemon, the host, and what it can count.
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -39,6 +40,7 @@ void api_write_opening(struct buffer *out, const struct view *view)
     const struct snapshot *snapshot = view->snapshot;
     json_t *object = json_pack("{sb sb}", "up", view_is_up(view), "stale", view_is_stale(view));
 
+    object = api_set(object, "instance", json_sprintf("%" PRIx64, view->health.started_unix_ns));
     object = api_set(object, "age_seconds", snapshot ? api_seconds(view->age_ns) : json_null());
     object = api_set(object, "interval_seconds", api_seconds(view->health.interval_ns));
     object = api_set(object, "window_seconds",

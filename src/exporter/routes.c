@@ -9,8 +9,6 @@
 #include "exporter/prometheus.h"
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
-#define CONTENT_POLICY                                                                             \
-    "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
 bool routes_look(struct routes *routes, struct request *request)
 {
@@ -188,10 +186,6 @@ static void route_ready(struct routes *routes, struct request *request, const ch
     buffer_add_text(&request->reply.head, "xenpmud is ready.\n");
 }
 
-static const char index_html[] = "<!doctype html>\n<html lang=\"en\">\n<title>xenpmud</title>\n"
-                                 "<h1>xenpmud</h1>\n<p><a href=\"metrics\">Metrics</a></p>\n"
-                                 "<p><a href=\"api/v1/domains\">Domains</a></p>\n</html>\n";
-
 // A route has a handler, or else is a static asset: terminated text with its type.
 static const struct route {
     const char *path; // a final '*' stands for any text
@@ -211,7 +205,8 @@ static const struct route {
      .handler = route_measurement},
     {"/-/ready", METHOD_GET, .handler = route_ready},
     {"/-/healthy", METHOD_GET, .content_type = PLAIN_TEXT, .asset = "xenpmud is healthy.\n"},
-    {"/", METHOD_GET, .content_type = "text/html; charset=utf-8", .asset = index_html},
+    {"/", METHOD_GET, .handler = route_web},
+    {"/web/*", METHOD_GET, .handler = route_web},
 };
 
 // What follows the route's prefix in `path`, or NULL if it is another route's.
@@ -249,7 +244,6 @@ void routes_handle(struct routes *routes, struct request *request)
             route->handler(routes, request, rest);
         } else {
             reply_begin(request, MHD_HTTP_OK, route->content_type);
-            reply_header(request, "Content-Security-Policy", CONTENT_POLICY);
             buffer_add_text(&request->reply.head, route->asset);
         }
         return;

@@ -52,6 +52,7 @@ uint64_t routes_expire(struct routes *, uint64_t now_ns);
 typedef void route_handler(struct routes *, struct request *, const char *rest);
 route_handler route_measurements;
 route_handler route_measurement;
+route_handler route_web;
 
 // These reply with an error, and return false, if there is no such thing.
 bool routes_look(struct routes *, struct request *);
