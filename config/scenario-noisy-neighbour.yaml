@@ -1,5 +1,5 @@
-# After a minute, `batch` starts streaming through memory and evicts the database from the shared
-# cache; it stops 14 minutes later, and the story repeats every half hour.
+# After five minutes, `batch` starts streaming through memory and evicts the database from the
+# shared cache; it stops 14 minutes later, and the story repeats every half hour.
 # The rates are invented. Run it with: xenpmud --simulate config/scenario-noisy-neighbour.yaml
 midr: 0x413fd0c1
 cpus: 8
@@ -21,14 +21,14 @@ domains:
     vcpus: 2
     rates: *calm
     phases:
-      - {for: 1m}
+      - {for: 5m}
       - {for: 14m, rates: {inst_retired: 1.8e9, ll_cache_miss_rd: 7.2e6, stall_backend: 1.8e9}}
-      - {for: 15m}
+      - {for: 11m}
   - name: batch
     vcpus: 4
     rates: *calm
     phases:
-      - {for: 1m}
+      - {for: 5m}
       - for: 14m
         rates:
           inst_retired: 1.2e9
@@ -37,4 +37,4 @@ domains:
           ll_cache_rd: 9.5e7
           ll_cache_miss_rd: 9.0e7
           stall_backend: 2.4e9
-      - {for: 15m}
+      - {for: 11m}
