@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: MIT
+"""What the driver and a collection cost on real Xen, in instructions, beside perf and xentop."""
+
+import tempfile
+from pathlib import Path
+
+from support.bench import heading, ratio, row
+from support.lab import run_lab
+from support.platforms import instruction_groups, printed
+
+NS_PER_TICK = 16  # QEMU's timer runs at 62.5 MHz, and under --exact an instruction takes 1 ns
+TICKS_PER_S = 10**9 // NS_PER_TICK
+SWITCHES_PER_BATCH = 2 * 256
+GUESTS = 64
+
+# Three pinned events and three turns of four keep all seven counters busy.
+COUNTING = f"'{instruction_groups(12)}'"
+NO_RATE_LIMIT = "sched_ratelimit_us=0"
+
+SWITCH = f"""
+switch() {{
+    guest partner ${{2:-yield}} 0 $3
+    guest $1 pingpong {TICKS_PER_S // 10}
+    sleep 0.2
+    guest-wait $1
+    xl destroy partner
+    echo $1 $(guest-register $1 x19)
+}}
+"""
+
+WATCH = f"""
+guest-alone watcher gaps {TICKS_PER_S}
+echo lost $(guest-register watcher x20)
+echo longest $(guest-register watcher x21)
+"""
+
+PERF = """
+pipe() { "$@" perf bench -f simple sched pipe -l 20000 2>/dev/null | tr -d .; }
+echo plain $((10#$(pipe)))
+echo counted $((10#$(pipe perf stat -e cycles,r08,r08,r08,r08,r08,r08)))
+"""
+
+COLLECTION = f"""
+for n in $(seq {GUESTS}); do guest g$n doze {TICKS_PER_S // 20}; done
+echo nothing $(dom0-time 'sleep 20')
+echo xentop-1 $(dom0-time 'xentop -b -i 1 >/dev/null; sleep 20')
+echo xentop-11 $(dom0-time 'xentop -b -i 11 -d 2 >/dev/null')
+daemon-start 'interval: 100ms' 'window: 1s' {COUNTING}
+scrape warm 2
+echo daemon $(dom0-time 'sleep 20')
+kill $(cat /run/xenpmud.pid)
+sleep 1
+hpmu-time
+"""
+
+
+def lab(script, *options):
+    with tempfile.TemporaryDirectory() as folder:
+        return printed(run_lab(Path(folder), script, "--exact", "--timeout", 1800, *options))
+
+
+def switches():
+    def measure(script, xen_args="", *options):
+        ticks = lab(SWITCH + script, "--xen-args", f"{NO_RATE_LIMIT} {xen_args}", *options)
+        return {name: value * NS_PER_TICK / SWITCHES_PER_BATCH for name, value in ticks.items()}
+
+    stock = measure("switch stock", "", "--stock")["stock"]
+    ours = measure(f"switch off; daemon-start {COUNTING}; switch on")
+    split = measure(
+        f"switch off; daemon-start {COUNTING}; switch on; switch vpmu yield-pmu vpmu=1",
+        "pmu=guest-counters=2",
+    )
+    milliseconds = lab(PERF, "--bare")
+    perf = (milliseconds["counted"] - milliseconds["plain"]) * 10**6 / (2 * 20000)
+
+    heading("Instructions in a context switch")
+    row("stock Xen", stock, "")
+    row("added with counting off", ours["off"] - stock, "", 10)
+    row("added with seven counters, rotating", ours["on"] - stock, "", 150)
+    row("added by Linux perf with seven counters", perf, "")
+    ratio("ours against perf's", ours["on"] - stock, perf, 50)
+    row("added with guest-counters=2, counting off, no vPMU", split["off"] - stock, "", 10)
+    row("added with guest-counters=2, counting, no vPMU", split["on"] - stock, "", 150)
+    # The partner's virtual PMU is restored once and saved once in every two switches.
+    row(
+        "further, to save and restore a vPMU of three counters",
+        2 * (split["vpmu"] - split["on"]),
+        "",
+    )
+
+
+def interruptions():
+    options = "--xen-args", "sched=rtds"
+    stock = lab(WATCH, "--stock", *options)
+    ours = lab(f"daemon-start {COUNTING}\n{WATCH}", *options)
+
+    heading("Taken from a CPU-bound guest, with seven counters rotating")
+    row("share of its instructions", 100 * (ours["lost"] - stock["lost"]) / TICKS_PER_S, "%", 0.05)
+    row(
+        "longest interruption, which bounds the time masked",
+        ours["longest"] * NS_PER_TICK,
+        "instructions",
+    )
+
+
+def collections():
+    ns = lab(COLLECTION)
+    ours = (ns["daemon"] - ns["nothing"]) / 200
+    xentop = (ns["xentop-11"] - ns["xentop-1"]) / 10
+
+    heading(f"Instructions in dom0 and Xen, with {GUESTS} guests that all ran meanwhile")
+    row("a collection", ours, "")
+    row("a refresh of xentop", xentop, "")
+    ratio("ours against xentop's", ours, xentop, 50)
+    row("reading every vCPU with 16 turns (preemptible)", ns["read"], "")
+    row("configuring 16 turns (not preemptible)", ns["configure"], "")
+
+
+if __name__ == "__main__":
+    switches()
+    interruptions()
+    collections()
