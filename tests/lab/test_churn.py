@@ -30,8 +30,11 @@ scrape paused-2 1
 xl unpause renamed
 
 domid=$(xl domid renamed)
+guest -p latest idle
 xl destroy renamed
-LIBXL_DOMID_REUSE_TIMEOUT=0 guest heir idle domid=$domid cpus=1
+next-domid $(xl domid latest) $domid
+sleep 2
+LIBXL_DOMID_REUSE_TIMEOUT=0 guest heir idle cpus=1
 touch stop
 wait $!
 for n in 1 2 3 4 5; do scrape settled-$n 1; done

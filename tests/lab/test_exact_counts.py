@@ -29,7 +29,9 @@ scrape reloaded
 
 domid=$(xl domid short)
 xl destroy short
-LIBXL_DOMID_REUSE_TIMEOUT=0 guest heir count 1000 domid=$domid
+next-domid $(xl domid reloaded) $domid
+sleep 2
+LIBXL_DOMID_REUSE_TIMEOUT=0 guest heir count 1000
 guest-wait heir
 scrape reused
 
