@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * gaps N [THRESHOLD]: reads the virtual counter over and over for N ticks and
- * powers off. A step of more than THRESHOLD ticks (default 4, which suits
- * --exact) is an interruption. For guest-register it leaves:
+ * gaps N [THRESHOLD [DELAY]]: spins for DELAY ticks, then reads the virtual
+ * counter over and over for N ticks, and powers off. A step of more than
+ * THRESHOLD ticks (0 means 4, which suits --exact) is an interruption. For
+ * guest-register it leaves:
  *   x19  interruptions      x21  the longest, in ticks      x23  ticks a second
  *   x20  ticks they took    x22  readings
- * Instructions: 8 * x22 + 4 * x19 + 15, the final hvc included.
  */
 #include "guest.h"
 
@@ -21,7 +21,13 @@
     cmp     x5, #0
     csel    x5, x0, x5, eq
     ldr     x4, parameter0
+    ldr     x2, parameter2
+    mrs     x1, cntvct_el0
+    add     x2, x2, x1
+delay:
     mrs     x1, cntvct_el0      /* the previous reading */
+    cmp     x1, x2
+    b.lo    delay
     add     x4, x4, x1          /* the end */
 read:
     mrs     x2, cntvct_el0

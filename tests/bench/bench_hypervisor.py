@@ -29,7 +29,7 @@ switch() {{
 """
 
 WATCH = f"""
-guest-alone watcher gaps {TICKS_PER_S}
+guest-alone watcher gaps {TICKS_PER_S} 0 {TICKS_PER_S // 20}
 echo lost $(guest-register watcher x20)
 echo longest $(guest-register watcher x21)
 """

@@ -13,9 +13,10 @@ ALONE = "--shift", 1, "--xen-args", "sched=rtds"
 # At 2 ns an instruction: ten seconds, 4.4 seconds, and half a second of the 62.5 MHz timer.
 MARATHON, PAST_WRAP, WATCH_TICKS = 2_500_000_000, 1_100_000_000, 31_250_000
 
+# The delay lets dom0's last timer fire, so that the guest is then truly alone.
 WATCH = f"""
 watch() {{
-    guest-alone $1 gaps {WATCH_TICKS}
+    guest-alone $1 gaps {WATCH_TICKS} 0 {WATCH_TICKS // 10}
     echo $1-gaps $(guest-register $1 x19)
     echo $1-ticks $(guest-register $1 x20)
 }}
@@ -101,7 +102,7 @@ def test_a_quiet_cpu_never_gives_a_wrapped_count(run, platform):
 def test_time_on_an_excluded_cpu_is_uncounted(run):
     metrics = scrape(run, "excluded")
     assert not metrics.select(EVENTS)
-    assert metrics.value(UNCOUNTED, domain="excluded") == pytest.approx(0.5, abs=0.001)
+    assert metrics.value(UNCOUNTED, domain="excluded") == pytest.approx(0.55, abs=0.001)
 
 
 @pytest.mark.parametrize("release", RELEASES)
