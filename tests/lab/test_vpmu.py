@@ -270,7 +270,7 @@ def test_each_side_works_with_whatever_it_is_left(tmp_path, asked):
     assert results.perf_stat("dom0.stat") == {"cycles:u": KNOWN_LOOP_INSTRUCTIONS}
     assert results.metrics.value("xenpmu_domain_cpu_seconds_total", domain="bystander") > 0
     if given == CORE_EVENT_COUNTERS:
-        assert "xenpmu_domain_events_total{" not in results.text("metrics")
+        assert not results.metrics.select("xenpmu_domain_events_total")
     else:
         assert results.host_count("bystander", "inst_retired") == 2 * TURNS + 4
         assert results.host_count("bystander", "cpu_cycles") == 2 * TURNS + 4
