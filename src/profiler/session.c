@@ -52,7 +52,7 @@ static int choose_events(const struct hv_host *host, const char *text,
 static int prepare(struct session *session, const struct session_request *request,
                    struct xen_hpmu_sampling *sampling, struct error *error)
 {
-    struct hv_host host;
+    struct hv_host host = {0};
     uint16_t number = 0;
     int result = hv_open_xen(&session->hv, error)
                      ?: session->hv->ops->describe(session->hv, &request->excluded, &host, error);

@@ -10,10 +10,10 @@ import pytest
 
 from support.daemon import Metrics
 from support.lab import run_lab
+from support.platforms import EVENTS, instruction_groups
 from support.profiles import folded, go_top, report, xenpmuctl
 
 RELEASES = ["4.17", pytest.param("4.20", marks=pytest.mark.long)]
-EVENTS = "xenpmu_domain_events_total"
 
 # start NAME OPTION... records in the background, and returns once Xen is sampling.
 PRELUDE = r"""
@@ -29,7 +29,8 @@ stop() { kill -${1:-TERM} $recorder; wait $recorder; }
 
 def boot(factory, script, release, *options):
     run = run_lab(factory.mktemp("profiler"), PRELUDE + script, "--xen", release, *options)
-    assert not re.search(r"Assertion|BUG|WARN at|Failed to walk", run.console)
+    # Only dom0 passes Xen bad addresses; a guest's stack is read without a word.
+    assert not re.findall(r"Assertion|BUG|WARN at|d[1-9]\d*v\d+: Failed to walk", run.console)
     return run.share
 
 
@@ -53,10 +54,7 @@ class TestKnownWork:
         xenpmuctl record -e cycles:h -c 20000 --duration 1s -d a -o xen.pprof 2>xen.log
         xl destroy a
 
-        twins=$(for n in 1 2 3 4 5 6 7 8; do printf '{{name: twin%s, code: 8}}, ' $n; done)
-        groups="groups: [{{name: x, events: [${{twins%%, {{name: twin5*}}]}},
-                         {{name: y, events: [{{name: twin5${{twins#*twin5}}]}}]"
-        daemon-start 'interval: 100ms' "$groups"
+        daemon-start 'interval: 100ms' '{instruction_groups(8)}'
         count() {{ guest $1 count {LOOPS}; guest-wait $1; }}
         start counted -g -F 5000 -d during -d reloaded
         count during
@@ -116,7 +114,7 @@ class TestKnownWork:
     def test_the_rotation_lends_its_counters_and_resumes(self, share):
         during = Metrics((share / "during.prom").read_text())
         after = Metrics((share / "after.prom").read_text())
-        for twin in "twin1", "twin8":
+        for twin in "i0", "i7":
             assert during.get(EVENTS, domain="during", event=twin) is None
             estimate = after.value(EVENTS, domain="after", event=twin)
             assert estimate == pytest.approx(2 * self.LOOPS, rel=0.5)
@@ -126,7 +124,7 @@ class TestBusyHost:
     """dom0 and the guest run one kernel, at two random addresses."""
 
     SCRIPT = r"""
-        printf '%s\n' "grep -m1 ' _stext' /proc/kallsyms" 'dd if=/dev/zero of=/dev/null bs=1M' >/tmp/dd
+        echo "grep -m1 ' _stext' /proc/kallsyms; dd if=/dev/zero of=/dev/null bs=1M" >/tmp/dd
         guest linux linux /tmp/dd
         until grep _stext /var/log/xen/console/guest-linux.log >guest-stext; do sleep 0.2; done
         guest yielder yield 0
@@ -195,37 +193,37 @@ class TestAbuse:
 
     SCRIPT = r"""
         sample-calls
-        guest wild frames cpus=1
-        guest doomed frames cpus=0
-        xenpmuctl record -g -F 2000 --duration 2s -d wild -o wild.pprof 2>wild.log
-
-        start flood -g -c 10000 -d doomed
-        xenpmuctl record -o second.pprof 2>second.log && exit 1
-        xl destroy doomed
-        stop INT
-        until [ $(xl list | wc -l) = 3 ]; do sleep 0.1; done
-
         sample-calls --free-pages >before
-        start killed -g -d wild
+        start killed -g -d idle
         sample-calls --free-pages >during
+        xenpmuctl record -o second.pprof 2>second.log && exit 1
         stop KILL || true
-        until [ $(sample-calls --free-pages) -gt $(cat during) ]; do sleep 0.5; done
 
+        until [ $(sample-calls --free-pages | tee after) -ge $(cat before) ]; do sleep 0.5; done
+        echo earlier >/tmp/kept
+        xenpmuctl record -o /tmp/kept -- /no/such/command 2>kept.log && exit 1
+        (ulimit -f 0; xenpmuctl record -d idle -o /tmp/kept -- true 2>&1) | cat >>kept.log
+        cat /tmp/kept* >kept
+        (umask 0; xenpmuctl record -d idle -o /tmp/kept -- sh -c 'exit 7' || echo $? >status)
+        stat -c %a /tmp/kept >>status
+
+        guest wild frames cpus=1
         mkdir -p /etc/xenpmud
         echo 'cpus: {quiet: 1}' >/etc/xenpmud/xenpmud.yaml
         xenpmuctl record --duration 500ms -d wild -o quiet.pprof 2>quiet.log
         echo 'cpus: {quiet: 1, excluded: 0}' >/etc/xenpmud/xenpmud.yaml
         xenpmuctl record -o none.pprof 2>none.log && exit 1
         rm /etc/xenpmud/xenpmud.yaml
-        sample-calls --free-pages >after
 
-        cd /tmp
-        echo earlier >kept
-        xenpmuctl record -o kept -- /no/such/command 2>/share/kept.log && exit 1
-        (ulimit -f 0; xenpmuctl record -d wild -o kept -- true 2>&1) | cat >>/share/kept.log
-        cat kept* >/share/kept
-        (umask 0; xenpmuctl record -d wild -o kept -- sh -c 'exit 7' || echo $? >/share/status)
-        stat -c %a kept >>/share/status
+        for seconds in 1 3 9 27; do
+            xenpmuctl record -g -F 2000 --duration ${seconds}s -d wild -o wild.pprof 2>wild.log
+            [ $(grep -Po 'wrote \K\d+' wild.log) -lt 500 ] || break
+        done
+        start flood -g -c 10000 -d wild
+        xl destroy wild
+        stop INT
+        # A page that the unwinder still held would keep the domain listed.
+        until [ $(xl list | wc -l) = 2 ]; do sleep 0.1; done
     """
 
     @pytest.fixture(scope="class", params=RELEASES)
@@ -242,7 +240,7 @@ class TestAbuse:
         assert max(stack.count(";") for stack in stacks) == 2 + 32
 
     def test_a_destroyed_domain_keeps_its_name(self, share):
-        assert report(share / "flood.pprof")["doomed:kernel"].samples > 0
+        assert report(share / "flood.pprof")["wild:kernel"].samples > 0
 
     def test_there_is_one_session_at_a_time(self, share):
         assert "another recording is running" in (share / "second.log").read_text()
