@@ -6,6 +6,9 @@
 #include <perfmon/pfmlib.h>
 #include <string.h>
 
+// Only libpfm4's Arm builds have Arm's tables. Elsewhere it is not even linked, since merely
+// loading its x86 tables takes a megabyte in each process.
+#ifdef __aarch64__
 // -1 if this build of libpfm4 has no such table.
 static int pfm_first_event(const char *table)
 {
@@ -21,20 +24,12 @@ static int pfm_first_event(const char *table)
     return -1;
 }
 
-bool vendor_next(struct vendor_cursor *cursor, struct arm_event *event)
+static bool pfm_next(struct vendor_cursor *cursor, struct arm_event *event)
 {
-    const struct core *core = cursor->core;
     pfm_event_info_t info = {.size = sizeof(info)};
 
-    if (!core)
-        return false;
-    if (core->own && core->own[cursor->own].name) {
-        *event = core->own[cursor->own++];
-        return true;
-    }
-
     if (!cursor->in_pfm)
-        cursor->pfm_event = pfm_first_event(core->pfm);
+        cursor->pfm_event = pfm_first_event(cursor->core->pfm);
     cursor->in_pfm = true;
     if (cursor->pfm_event < 0 ||
         pfm_get_event_info(cursor->pfm_event, PFM_OS_NONE, &info) != PFM_SUCCESS)
@@ -43,4 +38,20 @@ bool vendor_next(struct vendor_cursor *cursor, struct arm_event *event)
     cursor->pfm_event = pfm_get_event_next(cursor->pfm_event);
     *event = (struct arm_event){(uint16_t)info.code, info.name, info.desc};
     return true;
+}
+#else
+#define pfm_next(cursor, event) false
+#endif
+
+bool vendor_next(struct vendor_cursor *cursor, struct arm_event *event)
+{
+    const struct core *core = cursor->core;
+
+    if (!core)
+        return false;
+    if (core->own && core->own[cursor->own].name) {
+        *event = core->own[cursor->own++];
+        return true;
+    }
+    return pfm_next(cursor, event);
 }

@@ -2,6 +2,7 @@
 // Starts, watches and ends the HTTP process.
 #include "daemon/child.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
@@ -20,17 +21,21 @@
 static int spawn(pid_t *pid, int channel)
 {
     char *const arguments[] = {FRONTEND_NAME, NULL};
+    // This is our own binary even after an upgrade has replaced the file. Opened, rather than run
+    // by that name, it also is under Valgrind.
+    CLEANUP(close) int binary = open("/proc/self/exe", O_PATH | O_CLOEXEC);
     posix_spawn_file_actions_t actions;
-    int result = posix_spawn_file_actions_init(&actions);
+    int result = binary < 0 ? errno : posix_spawn_file_actions_init(&actions);
 
     if (result)
         return -result;
     result = posix_spawn_file_actions_adddup2(&actions, channel, STDIN_FILENO);
     if (!result)
-        result = posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-    // This is our own binary, even if an upgrade has replaced the file.
+        result = posix_spawn_file_actions_adddup2(&actions, binary, FRONTEND_BINARY_FD);
     if (!result)
-        result = posix_spawn(pid, "/proc/self/exe", &actions, NULL, arguments, environ);
+        result = posix_spawn_file_actions_addclosefrom_np(&actions, FRONTEND_BINARY_FD + 1);
+    if (!result)
+        result = posix_spawn(pid, FRONTEND_BINARY_PATH, &actions, NULL, arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     return -result;
 }

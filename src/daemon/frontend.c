@@ -114,6 +114,7 @@ static int start(struct frontend *frontend, struct error *error)
 
     frontend->routes.ops = &ops;
     frontend->routes.context = frontend;
+    close(FRONTEND_BINARY_FD);
     prctl(PR_SET_NAME, FRONTEND_NAME);
     // Left to itself, malloc raises this until freed pages stay in the heap.
     mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);

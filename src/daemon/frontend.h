@@ -4,5 +4,7 @@
 #pragma once
 
 #define FRONTEND_NAME "xenpmud-http"
+#define FRONTEND_BINARY_FD 3 // what it was run from
+#define FRONTEND_BINARY_PATH "/proc/self/fd/3"
 
 _Noreturn void frontend_main(void);

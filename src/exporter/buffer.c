@@ -3,7 +3,9 @@
 #include "exporter/buffer.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 #define FIRST_CAPACITY_BYTES 256
 
@@ -19,6 +21,15 @@ char *buffer_grow(struct buffer *buffer, size_t bytes)
     buffer->data = data;
     buffer->capacity = capacity;
     return data + buffer->size;
+}
+
+void buffer_expect(struct buffer *buffer, size_t bytes)
+{
+    char *room = buffer_room(buffer, bytes);
+    size_t into_page = (uintptr_t)room % (size_t)getpagesize();
+
+    if (room)
+        madvise(room - into_page, into_page + bytes, MADV_POPULATE_WRITE);
 }
 
 void buffer_add(struct buffer *buffer, const void *data, size_t bytes)

@@ -25,6 +25,9 @@ static inline char *buffer_room(struct buffer *buffer, size_t bytes)
     return buffer_grow(buffer, bytes);
 }
 
+// Makes room, and has the kernel back it at once, which is cheaper than a fault for every page.
+void buffer_expect(struct buffer *, size_t bytes);
+
 void buffer_add(struct buffer *, const void *data, size_t bytes);
 void buffer_printf(struct buffer *, const char *format, ...) PRINTF(2, 3);
 

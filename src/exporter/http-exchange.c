@@ -67,22 +67,6 @@ static enum method method_of(const char *name)
     return strcmp(name, MHD_HTTP_METHOD_DELETE) ? METHOD_OTHER : METHOD_DELETE;
 }
 
-static void read_request(struct client *client, const char *path, const char *method)
-{
-    const char *length = header_of(client, MHD_HTTP_HEADER_CONTENT_LENGTH);
-
-    client->request = (struct request){
-        .method = method_of(method),
-        .path = path,
-        .origin = header_of(client, MHD_HTTP_HEADER_ORIGIN),
-        .content_type = header_of(client, MHD_HTTP_HEADER_CONTENT_TYPE),
-    };
-    MHD_get_connection_values(client->handle, MHD_GET_ARGUMENT_KIND, add_parameter,
-                              &client->request);
-    if (length && strtoull(length, NULL, 10) > HTTP_MAX_BODY_BYTES)
-        reply_error(&client->request, 413, "a body is limited to %d bytes", HTTP_MAX_BODY_BYTES);
-}
-
 static bool accepts_gzip(const char *list)
 {
     while (list && *list) {
@@ -95,6 +79,23 @@ static bool accepts_gzip(const char *list)
         list = end + (*end == ',');
     }
     return false;
+}
+
+static void read_request(struct client *client, const char *path, const char *method)
+{
+    const char *length = header_of(client, MHD_HTTP_HEADER_CONTENT_LENGTH);
+
+    client->request = (struct request){
+        .method = method_of(method),
+        .path = path,
+        .origin = header_of(client, MHD_HTTP_HEADER_ORIGIN),
+        .content_type = header_of(client, MHD_HTTP_HEADER_CONTENT_TYPE),
+        .accepts_gzip = accepts_gzip(header_of(client, MHD_HTTP_HEADER_ACCEPT_ENCODING)),
+    };
+    MHD_get_connection_values(client->handle, MHD_GET_ARGUMENT_KIND, add_parameter,
+                              &client->request);
+    if (length && strtoull(length, NULL, 10) > HTTP_MAX_BODY_BYTES)
+        reply_error(&client->request, 413, "a body is limited to %d bytes", HTTP_MAX_BODY_BYTES);
 }
 
 static struct MHD_IoVec part_of(const struct buffer *buffer)
@@ -111,14 +112,13 @@ static struct MHD_Response *make_response(struct client *client, bool gzip)
     if (reply->head.failed)
         return NULL;
     if (gzip) {
-        if (page_gzip(reply->page, &reply->head, &client->gzip_before, &client->gzip_after) < 0)
+        if (page_frame(reply->page, &reply->head, &client->gzip_before, &client->gzip_after) < 0)
             return NULL;
         parts[0] = part_of(&client->gzip_before);
-        parts[1] = part_of(&reply->page->deflated);
         parts[2] = part_of(&client->gzip_after);
-    } else if (reply->page) {
-        parts[1] = part_of(&reply->page->text);
     }
+    if (reply->page)
+        parts[1] = part_of(&reply->page->bytes);
     return MHD_create_response_from_iovec(parts, ARRAY_SIZE(parts), NULL, NULL);
 }
 
@@ -145,7 +145,7 @@ static bool add_headers(const struct client *client, struct MHD_Response *respon
 static enum MHD_Result respond(struct client *client)
 {
     const struct reply *reply = &client->request.reply;
-    bool gzip = reply->page && accepts_gzip(header_of(client, MHD_HTTP_HEADER_ACCEPT_ENCODING));
+    bool gzip = reply->page && reply->page->deflated;
     struct MHD_Response *response = make_response(client, gzip);
     enum MHD_Result result = MHD_NO;
 

@@ -1,18 +1,22 @@
 // SPDX-License-Identifier: MIT
-// Rendered text that any number of responses share without a copy, and that is compressed once.
+// Rendered text, plain or compressed, that any number of responses share without a copy.
 #pragma once
+
+#include <stdint.h>
 
 #include "exporter/buffer.h"
 
 struct page {
-    struct buffer text;
-    struct buffer deflated; // empty until a client asks for gzip
+    struct buffer bytes; // the text, or its deflate stream
+    size_t text_bytes;
+    bool deflated;
+    uint32_t crc_mask; // the text's CRC xor that of as many zeroes
     unsigned int readers;
     bool retired;
 };
 
-// Gives the owner an empty page in `*page`: the same one, with its memory, unless it is being sent.
-int page_renew(struct page **page);
+// Takes the text. NULL if that had failed, or if memory runs out now.
+struct page *page_new(struct buffer *text, bool deflate);
 
 // The owner lets go. The page lives until its last reader has put it back.
 void page_retire(struct page *);
@@ -23,6 +27,6 @@ void page_put_back(struct page *);
 // The size of the pages that only slow readers keep alive.
 size_t page_retired_bytes(void);
 
-// Makes `before`, `page->deflated` and `after` one gzip member that holds `head`, then the page.
-int page_gzip(struct page *, const struct buffer *head, struct buffer *before,
-              struct buffer *after);
+// Makes `before`, a deflated page and `after` one gzip member that holds `head`, then the text.
+int page_frame(const struct page *, const struct buffer *head, struct buffer *before,
+               struct buffer *after);

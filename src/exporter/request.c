@@ -22,6 +22,14 @@ void reply_begin(struct request *request, unsigned int status, const char *conte
     request->reply.content_type = content_type;
 }
 
+void reply_page(struct request *request, struct page *page)
+{
+    if (page)
+        request->reply.page = page_borrow(page);
+    else
+        request->reply.head.failed = true;
+}
+
 void reply_header(struct request *request, const char *name, const char *format, ...)
 {
     va_list args;

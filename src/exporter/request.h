@@ -36,12 +36,15 @@ struct request {
     struct parameter parameters[REQUEST_MAX_PARAMETERS];
     const char *origin; // headers, or NULL
     const char *content_type;
+    bool accepts_gzip;
     struct reply reply;
 };
 
 // Replaces any earlier reply.
 void reply_begin(struct request *, unsigned int status, const char *content_type);
 void reply_header(struct request *, const char *name, const char *format, ...) PRINTF(3, 4);
+// NULL, for a page that could not be made, fails the reply.
+void reply_page(struct request *, struct page *);
 
 // {"error": ...} under /api, and plain text elsewhere.
 void reply_error(struct request *, unsigned int status, const char *format, ...) PRINTF(3, 4);

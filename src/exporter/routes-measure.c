@@ -140,23 +140,20 @@ static bool is_reported(struct request *request, const struct snapshot *snapshot
 static void reply_report(struct routes *routes, struct request *request, const struct query *query,
                          const struct snapshot *snapshot)
 {
-    struct page *page = NULL;
+    struct buffer text = {0};
+    struct page *page;
     struct view view;
 
     if (!routes_look(routes, request) || !is_reported(request, snapshot, query))
         return;
-    if (page_renew(&page) < 0) {
-        reply_failure(request, -ENOMEM);
-        return;
-    }
     view = routes->view;
     view.snapshot = snapshot;
     view.age_ns = clock_now_ns() - snapshot->taken_ns;
     reply_begin(request, MHD_HTTP_OK, API_CONTENT_TYPE);
     api_write_opening(&request->reply.head, &view);
-    api_write_measurement(&page->text, snapshot, query);
-    request->reply.head.failed |= page->text.failed;
-    request->reply.page = page_borrow(page);
+    api_write_measurement(&text, snapshot, query);
+    page = page_new(&text, request->accepts_gzip);
+    reply_page(request, page);
     page_retire(page);
 }
 
@@ -196,7 +193,7 @@ void routes_measured(struct routes *routes, const struct measure_answer *answer,
     }
 }
 
-uint64_t routes_expire(struct routes *routes, uint64_t now_ns)
+uint64_t routes_expire_waiting(struct routes *routes, uint64_t now_ns)
 {
     uint64_t next_ns = UINT64_MAX;
 

@@ -19,10 +19,6 @@ bool routes_look(struct routes *routes, struct request *request)
                     strerror(-result));
         return false;
     }
-    // Only the scrape's page is worth keeping for its memory.
-    for (size_t i = 0; i < ARRAY_SIZE(routes->documents); i++)
-        if (routes->documents[i].version != routes->view.version)
-            page_retire(TAKE(routes->documents[i].page));
     return true;
 }
 
@@ -66,22 +62,38 @@ bool routes_find_domain(struct request *request, const struct snapshot *snapshot
     return matches == 1;
 }
 
-static bool is_current(const struct routes *routes, const struct cached_page *cached)
+// Returns whether the page must be rendered, having freed the outdated one to make room.
+static bool drop_if_outdated(const struct routes *routes, struct cached_page *cached)
 {
-    return cached->page && cached->version == routes->view.version && !cached->page->text.failed;
+    if (cached->version != routes->view.version)
+        page_retire(TAKE(cached->page));
+    cached->version = routes->view.version;
+    cached->expires_ns = clock_now_ns() + ROUTES_KEEP_NS;
+    return !cached->page;
 }
 
-static void reply_with_page(struct request *request, struct page *page)
+static uint64_t expire_page(struct cached_page *cached, uint64_t now_ns, uint64_t next_ns)
 {
-    if (page && !page->text.failed)
-        request->reply.page = page_borrow(page);
-    else
-        request->reply.head.failed = true;
+    if (cached->expires_ns <= now_ns)
+        page_retire(TAKE(cached->page));
+    return cached->page ? MIN(next_ns, cached->expires_ns) : next_ns;
+}
+
+uint64_t routes_expire(struct routes *routes, uint64_t now_ns)
+{
+    uint64_t next_ns = routes_expire_waiting(routes, now_ns);
+
+    for (size_t i = 0; i < ARRAY_SIZE(routes->documents); i++)
+        next_ns = expire_page(&routes->documents[i], now_ns, next_ns);
+    for (size_t i = 0; i < ARRAY_SIZE(routes->metrics); i++)
+        next_ns = expire_page(&routes->metrics[i], now_ns, next_ns);
+    return next_ns;
 }
 
 static void route_metrics(struct routes *routes, struct request *request, const char *rest)
 {
-    struct cached_page *cached = &routes->metrics;
+    struct cached_page *cached = &routes->metrics[request->accepts_gzip];
+    struct buffer text = {0};
 
     (void)rest;
     if (!routes_look(routes, request))
@@ -90,11 +102,13 @@ static void route_metrics(struct routes *routes, struct request *request, const 
     prometheus_write_health(&request->reply.head, &routes->view);
     if (!routes->view.snapshot)
         return;
-    if (!is_current(routes, cached) && page_renew(&cached->page) == 0) {
-        prometheus_write_snapshot(&cached->page->text, routes->view.snapshot);
-        cached->version = routes->view.version;
+    if (drop_if_outdated(routes, cached)) {
+        buffer_expect(&text, routes->scrape_bytes);
+        prometheus_write_snapshot(&text, routes->view.snapshot);
+        routes->scrape_bytes = text.size;
+        cached->page = page_new(&text, request->accepts_gzip);
     }
-    reply_with_page(request, cached->page);
+    reply_page(request, cached->page);
 }
 
 // The entry that holds this request's document, or else the one to put it in; NULL without memory.
@@ -104,7 +118,7 @@ static struct cached_page *find_document(struct routes *routes, const struct req
     struct cached_page *cached;
     struct buffer key = {0};
 
-    buffer_printf(&key, "%d %d %zd %s%s", query->detail, query->by,
+    buffer_printf(&key, "%d %d %d %zd %s%s", request->accepts_gzip, query->detail, query->by,
                   query->metrics ? (ssize_t)strlen(query->metrics) : -1,
                   query->metrics ? query->metrics : "", request->path);
     if (key.failed)
@@ -127,19 +141,20 @@ static void serve_document(struct routes *routes, struct request *request, api_w
                            unsigned int keys, struct query query)
 {
     struct cached_page *cached;
+    struct buffer text = {0};
 
     if (!routes_parse_query(request, keys, &query) || !look_for_snapshot(routes, request))
         return;
     if (query.domain && !routes_find_domain(request, routes->view.snapshot, &query))
         return;
     cached = find_document(routes, request, &query);
-    if (cached && !is_current(routes, cached) && page_renew(&cached->page) == 0) {
-        write(&cached->page->text, routes->view.snapshot, &query);
-        cached->version = routes->view.version;
+    if (cached && drop_if_outdated(routes, cached)) {
+        write(&text, routes->view.snapshot, &query);
+        cached->page = page_new(&text, request->accepts_gzip);
     }
     reply_begin(request, MHD_HTTP_OK, API_CONTENT_TYPE);
     api_write_opening(&request->reply.head, &routes->view);
-    reply_with_page(request, cached ? cached->page : NULL);
+    reply_page(request, cached ? cached->page : NULL);
 }
 
 static void route_domains(struct routes *routes, struct request *request, const char *rest)

@@ -7,6 +7,8 @@
 #include "exporter/query.h"
 
 #define ROUTES_CACHED_DOCUMENTS 8
+// Text that nobody has asked for in this time is freed, so it takes no memory between scrapes.
+#define ROUTES_KEEP_NS (1500 * NS_PER_MS)
 #define ROUTES_MEASURE_TIMEOUT_NS (10 * NS_PER_S)
 
 struct routes_ops {
@@ -27,9 +29,11 @@ struct routes {
     struct cached_page {
         struct page *page;
         uint64_t version; // of its snapshot; 0 if it holds nothing
+        uint64_t expires_ns;
         struct buffer key;
-    } metrics, documents[ROUTES_CACHED_DOCUMENTS];
+    } metrics[2], documents[ROUTES_CACHED_DOCUMENTS]; // the scrape plain, then deflated
     unsigned int next_document;
+    size_t scrape_bytes; // of the latest, which the next will resemble
 
     struct waiting_request {
         struct request *request; // NULL if the entry is free
@@ -45,7 +49,8 @@ void routes_handle(struct routes *, struct request *);
 // `snapshot` comes with a report or a lap; NULL if it was lost.
 void routes_measured(struct routes *, const struct measure_answer *, const struct snapshot *);
 
-// Gives up on measurements that took too long. Returns when to call again, or UINT64_MAX.
+// Frees unused text, and gives up on measurements that took too long.
+// Returns when to call again, or UINT64_MAX.
 uint64_t routes_expire(struct routes *, uint64_t now_ns);
 
 // For the files that hold handlers. `rest` is what follows a route's prefix in the path.
@@ -53,6 +58,7 @@ typedef void route_handler(struct routes *, struct request *, const char *rest);
 route_handler route_measurements;
 route_handler route_measurement;
 route_handler route_web;
+uint64_t routes_expire_waiting(struct routes *, uint64_t now_ns);
 
 // These reply with an error, and return false, if there is no such thing.
 bool routes_look(struct routes *, struct request *);

@@ -41,8 +41,8 @@ static char *get_text(const char *path)
 
     if (!reply.head.failed)
         assert_true(asprintf(&text, "%.*s%.*s", (int)reply.head.size, reply.head.data,
-                             reply.page ? (int)reply.page->text.size : 0,
-                             reply.page ? reply.page->text.data : "") > 0);
+                             reply.page ? (int)reply.page->bytes.size : 0,
+                             reply.page ? reply.page->bytes.data : "") > 0);
     reply_release(&reply);
     return text;
 }
@@ -63,11 +63,26 @@ TEST(a_page_is_shared_until_the_snapshot_changes_and_kept_for_its_readers)
         third = get(paths[i]);
         assert_ptr_not_equal(first.page, third.page);
         reply_release(&first);
-        assert_int_equal(page_retired_bytes(), second.page->text.size);
+        assert_int_equal(page_retired_bytes(), second.page->bytes.size);
         reply_release(&second);
         assert_int_equal(page_retired_bytes(), 0);
         reply_release(&third);
     }
+}
+
+TEST(a_page_that_nobody_asks_for_is_freed)
+{
+    RIG(rig, SCENARIO, CONFIG);
+    uint64_t expires_ns;
+
+    publish(rig);
+    routes_expire(&routes, UINT64_MAX);
+    free(get_text("/metrics"));
+    expires_ns = routes_expire(&routes, 0);
+    routes_expire(&routes, expires_ns - 1);
+    assert_non_null(routes.metrics[0].page);
+    assert_true(routes_expire(&routes, expires_ns) == UINT64_MAX);
+    assert_null(routes.metrics[0].page);
 }
 
 TEST(without_memory_a_response_is_whole_or_not_sent_and_the_next_is_whole)
@@ -86,7 +101,7 @@ TEST(without_memory_a_response_is_whole_or_not_sent_and_the_next_is_whole)
             CLEANUP(free) char *text = NULL, *next = NULL;
 
             current.version++;
-            page_retire(TAKE(routes.metrics.page));
+            routes_expire(&routes, UINT64_MAX);
             allocation_fail_nth(n);
             text = get_text(paths[i]);
             if (!allocation_failed())
@@ -105,6 +120,7 @@ int main(void)
     static const struct routes_ops ops = {.look = look};
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_page_is_shared_until_the_snapshot_changes_and_kept_for_its_readers),
+        cmocka_unit_test(a_page_that_nobody_asks_for_is_freed),
         cmocka_unit_test(without_memory_a_response_is_whole_or_not_sent_and_the_next_is_whole),
     };
 
