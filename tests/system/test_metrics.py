@@ -61,7 +61,8 @@ def test_every_family_that_is_not_derived_is_documented(daemon):
     served = set(daemon.metrics().families) - {f"xenpmu_domain_{name}" for name in derived}
     page = (ROOT / "docs/http.md").read_text()
     documented = set(re.findall(r"`((?:xenpmu|process)_\w+)`", page))
-    assert served | {"xenpmu_pmu_unavailable_info"} == documented
+    with_the_package = {"xenpmu_hypervisor_outdated", "xenpmu_hypervisor_reboot_required"}
+    assert served | with_the_package | {"xenpmu_pmu_unavailable_info"} == documented
 
 
 def test_values_follow_from_the_scenario(daemon):
