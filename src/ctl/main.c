@@ -14,6 +14,10 @@ static const struct command {
     const char *summary;
     int (*run)(int argc, char **argv);
 } commands[] = {
+    {"top", "Show what each domain is doing now", top_main},
+    {"stat", "Count events for a time, or while a command runs", stat_main},
+    {"list", "List the events, groups and metrics that the host can count", list_main},
+    {"doctor", "Check the installation, and prove that its counts are right", doctor_main},
     {"record", "Sample where Xen and every domain spend their time", record_main},
     {"report", "Print a recording by image, symbol or call stack", report_main},
     {"help", "List the commands", help_main},
