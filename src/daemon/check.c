@@ -47,7 +47,7 @@ int check_run(struct options *options, struct error *error)
 {
     CLEANUP(config_free) struct config *config = NULL;
     CLEANUP(plan_free) struct plan *plan = NULL;
-    struct hv_host host;
+    struct hv_host host = {0};
     struct error reason;
     int known, result = options_load_config(options, &config, error);
 

@@ -328,7 +328,7 @@ static int start(struct service *service, struct error *error)
         result = error_no_memory(error);
     if (result == 0)
         result = start_counting(service, setup.config, error);
-    if (result < 0)
+    if (result != 0)
         return result;
 
     service->measurements.collector = service->collector;

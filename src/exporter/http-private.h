@@ -41,7 +41,8 @@ struct client {
 void *exchange_begin(void *, const char *target, struct MHD_Connection *);
 enum MHD_Result exchange_advance(void *, struct MHD_Connection *, const char *path,
                                  const char *method, const char *version, const char *body,
-                                 size_t *body_bytes, void **client);
-void exchange_end(void *, struct MHD_Connection *, void **client, enum MHD_RequestTerminationCode);
+                                 size_t *body_bytes, void **context);
+void exchange_end(void *, struct MHD_Connection *, void **context, enum MHD_RequestTerminationCode);
 
-void exchange_resume(void *client);
+// Takes a client that is suspended.
+void exchange_resume(void *context);

@@ -16,7 +16,7 @@ SERVER, CLIENT = ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUT
 
 
 class Certificate:
-    """Writes NAME.crt and NAME.key. Without a purpose it is an authority; without an issuer, a root.
+    """Writes NAME.crt and NAME.key. With no purpose it is an authority; with no issuer, a root.
 
     It is valid for NAME and 127.0.0.1, from ten days ago until `days` from now.
     """

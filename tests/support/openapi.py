@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Holds responses to docs/openapi.yaml, more strictly than it says: no member may be undescribed."""
+"""Holds responses to docs/openapi.yaml, and allows no member that it leaves undescribed."""
 
 import re
 from urllib.parse import parse_qsl
