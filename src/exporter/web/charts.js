@@ -49,20 +49,26 @@ function pathsOf(line, xs, top) {
     return {outline, area};
 }
 
-// Each kind of core keeps one colour throughout the page.
-export function coreColour(view, core) { return `colour-${Math.max(view.cores.indexOf(core), 0)}`; }
+// Where there are several kinds of core, each keeps a colour of its own throughout the page.
+export function coreColour(view, core) {
+    return core && view.cores.length > 1 ? `colour-${1 + view.cores.indexOf(core) % 5}` :
+                                           'colour-0';
+}
 
 function plot(view, measure, track, top, attributes) {
     const span = spanSeconds(view.history);
     const xs = track.times.map(time => Math.round(SIZE * (1 - (view.history.end - time) / span)));
     const node =
         svg('svg', {viewBox: `0 0 ${SIZE} ${SIZE}`, preserveAspectRatio: 'none', ...attributes});
+    const lines = track.series.get(measure.name);
 
-    for (const [core, line] of track.series.get(measure.name)) {
+    for (const [core, line] of lines) {
         const paths = pathsOf(line, xs, top);
         const colour = coreColour(view, core);
 
-        node.append(svg('path', {'class': `area ${colour}`, 'd': paths.area}));
+        if (lines.size === 1) {
+            node.append(svg('path', {'class': `area ${colour}`, 'd': paths.area}));
+        }
         node.append(svg('path', {'class': `line ${colour}`, 'd': paths.outline}));
     }
     return node;

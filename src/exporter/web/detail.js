@@ -52,10 +52,10 @@ function countTablesOf(usage) {
 }
 
 function describe(domain) {
-    const vcpus = `${domain.online_vcpus} vCPU${domain.online_vcpus === 1 ? '' : 's'}`;
+    const size =
+        `${format.count(domain.online_vcpus, 'vCPU')} · ${format.bytes(domain.memory_bytes)}`;
 
-    return [`ID ${domain.domid}`, vcpus, format.bytes(domain.memory_bytes), domain.uuid].join(
-        ' · ');
+    return `ID ${domain.domid} · ${size} · ${domain.uuid}`;
 }
 
 function drawCharts(view, track) {
@@ -85,7 +85,8 @@ export function drawDetail(view) {
     // It comes from a request of its own, which may have been about another domain.
     const isCurrent = view.detail?.domid === track.domain.domid &&
         view.detail.generation === track.domain.generation;
-    const usages = isCurrent ? view.detail.cores : [];
+    const usages =
+        (isCurrent ? [...view.detail.cores] : []).sort((a, b) => a.core.localeCompare(b.core));
 
     drawCharts(view, track);
     update(byId('topdown'), usages.flatMap(topdownOf));

@@ -19,6 +19,14 @@ export function svg(tag, attributes = {}, ...children) {
     return fill(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
 }
 
+// A name that is too long loses its middle, since a final number is often all that tells it apart.
+export function nameElement(tag, text, attributes = {}) {
+    const [, stem, number] = /^(.*?)(\d{0,5})$/.exec(text);
+
+    return html(
+        tag, {'class': 'name', 'title': text, ...attributes}, html('span', {}, stem), number);
+}
+
 // Leaves equal text alone, so that a selection survives and a screen reader does not repeat it.
 export function setText(node, text) {
     if (node.textContent !== text) {

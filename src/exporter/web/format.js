@@ -39,6 +39,8 @@ export function metric(name, value) {
     return value && Math.abs(value) < 0.1 ? value.toPrecision(3) : large(value);
 }
 
+export function count(number, noun) { return `${number} ${noun}${number === 1 ? '' : 's'}`; }
+
 export function duration(seconds) {
     if (seconds < 120) {
         return `${Number(seconds.toFixed(seconds < 1 ? 2 : 0))} s`;

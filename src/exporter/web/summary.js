@@ -2,10 +2,10 @@
 // What stands around the table: the host, the totals and the shares of memory traffic.
 
 import {stackedBar} from './charts.js';
-import {byId, html, setText, update} from './dom.js';
+import {byId, html, nameElement, setText, update} from './dom.js';
 import * as format from './format.js';
 
-const MAX_SHARES = 6;
+const MAX_SHARES = 5;
 
 function drawHost(view) {
     const hypervisor = view.host.hypervisor;
@@ -17,33 +17,35 @@ function drawHost(view) {
     byId('simulated').hidden = view.answer.source !== 'simulator';
 }
 
-function total(label, value, note) {
-    const figure = html('dd', {}, html('strong', {}, value), html('small', {}, note));
+function total(label, value, write, note) {
+    const remark = html('small', {}, value === null ? 'not known' : note);
 
-    return html('div', {}, html('dt', {}, label), figure);
+    return html(
+        'div', {}, html('dt', {}, label), html('dd', {}, html('strong', {}, write(value)), remark));
 }
 
 function drawTotals(totals) {
-    const size = `${totals.online_vcpus} vCPUs, ${format.bytes(totals.memory_bytes)}`;
+    const size =
+        `${format.count(totals.online_vcpus, 'vCPU')}, ${format.bytes(totals.memory_bytes)}`;
 
     update(byId('totals'), [
-        total('Domains', format.whole(totals.domains), size),
-        total('Busy CPUs', format.decimal(totals.cpu_ratio), `of ${totals.cpus}`),
-        total('Waiting vCPUs', format.decimal(totals.steal_ratio), 'steal, on average'),
-        total('Memory traffic', format.traffic(totals.memory_bytes_per_second), 'estimated'),
+        total('Domains', totals.domains, format.whole, size),
+        total('Busy CPUs', totals.cpu_ratio, format.decimal, `of ${totals.cpus}`),
+        total('Waiting vCPUs', totals.steal_ratio, format.decimal, 'steal, on average'),
+        total('Memory traffic', totals.memory_bytes_per_second, format.traffic, 'estimated'),
     ]);
 }
 
-// The largest users stand in the order of their domids, so that near equals do not trade colours.
 function drawShares(domains) {
+    const perMille = domain => Math.round(1000 * domain.memory_traffic_share);
     const users = domains.filter(domain => domain.memory_traffic_share > 0);
-    const largest = users.sort((a, b) => b.memory_traffic_share - a.memory_traffic_share)
-                        .slice(0, MAX_SHARES)
-                        .sort((a, b) => a.domid - b.domid);
-    const [bar, legend] = stackedBar(largest.map((domain, i) => {
-        const label = html('span', {'class': 'name'}, format.printable(domain.name));
+    const largest = users.sort((a, b) => perMille(b) - perMille(a)).slice(0, MAX_SHARES);
+    const [bar, legend] = stackedBar(largest.map(domain => {
+        // Colours go by domid, so that two domains keep theirs when they trade places.
+        const colour = `colour-${largest.filter(other => other.domid < domain.domid).length}`;
+        const label = nameElement('span', format.printable(domain.name));
 
-        return {share: domain.memory_traffic_share, colour: `colour-${i}`, label};
+        return {share: domain.memory_traffic_share, colour, label};
     }));
 
     if (users.length > largest.length) {
@@ -54,13 +56,12 @@ function drawShares(domains) {
 }
 
 function drawExplanation(answer) {
-    const period = `Figures cover the last ${format.duration(answer.window_seconds ?? 0)}. `;
-    const counters = 'MPKI is misses per thousand instructions. Below 100% coverage, events took ' +
-        'turns on the counters, and miss rates and traffic are estimates. ';
+    const length = format.duration(answer.window_seconds ?? 0);
+    const period = `Choose a name for its charts. Figures cover the last ${length}.`;
+    const counters = ' MPKI is misses per thousand instructions. Below 100% coverage, misses ' +
+        'and traffic are estimates.';
 
-    setText(
-        byId('explanation'),
-        period + (answer.pmu.available ? counters : '') + 'Choose a name for its charts.');
+    setText(byId('explanation'), period + (answer.pmu.available ? counters : ''));
 }
 
 export function drawSummary(view) {

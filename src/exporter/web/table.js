@@ -3,7 +3,7 @@
 // costs about the same on any host.
 
 import {coreColour, key, sparkline} from './charts.js';
-import {byId, html, setChildren, setText, update} from './dom.js';
+import {byId, html, nameElement, setChildren, setText, update} from './dom.js';
 import * as format from './format.js';
 import {MEASURES, valueOf} from './measures.js';
 
@@ -15,8 +15,7 @@ function someDomainHas(name) {
 }
 
 function drawName(view, {domain}) {
-    const name = format.printable(domain.name);
-    const link = html('a', {'class': 'name', 'href': `#${domain.domid}`, 'title': name}, name);
+    const link = nameElement('a', format.printable(domain.name), {href: `#${domain.domid}`});
     // A busy domain flips between these two all the time.
     const isUsual = domain.state === 'running' || domain.state === 'blocked';
 
