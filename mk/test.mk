@@ -24,6 +24,7 @@ test-long: ## Run the slow tests as well
 	$(MAKE) -j$(JOBS) sanitized fuzzers
 	$(PYTEST)
 
+bench: export XENPMUD = $(abspath $(BUILD))/xenpmud
 bench: ## Measure the costs beside the peers'; BENCH=name runs one benchmark
 	scripts/install-packages build lab test bench
 	$(MAKE) -j$(JOBS) all
