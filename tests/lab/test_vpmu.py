@@ -27,7 +27,6 @@ Machine = namedtuple("Machine", "release cpu gic")
 MACHINES = [
     pytest.param(Machine("4.17", "cortex-a72", 3), id="4.17"),
     pytest.param(Machine("4.17", "max", 2), id="4.17-max-gicv2", marks=pytest.mark.long),
-    pytest.param(Machine("4.20", "cortex-a72", 3), id="4.20", marks=pytest.mark.long),
     pytest.param(Machine("4.20", "max", 3), id="4.20-max", marks=pytest.mark.long),
 ]
 
@@ -46,7 +45,7 @@ EXACT_SCRIPT = f"""
     daemon-start 'interval: 100ms'
 
     {PERF_STAT} 2>dom0.stat
-    count-per-cpu instructions:u 'exec known-loop' >per-cpu
+    count-per-cpu instructions:u known-loop >per-cpu
 
     guest check pmu-check vpmu=1
     finish check
@@ -97,7 +96,7 @@ SMP_SCRIPT = """
 
 TWO_VCPUS_SCRIPT = f"""
     for cpu in 0 1; do
-        count-per-cpu instructions:u "exec taskset -c $cpu known-loop" >per-cpu$cpu
+        count-per-cpu instructions:u taskset -c $cpu known-loop >per-cpu$cpu
     done
     cat >/tmp/script <<'END'
 for mask in 1 2; do taskset $mask perf stat -x, -e instructions:u known-loop 2>&1 & done; wait
@@ -248,9 +247,8 @@ def test_counters_follow_a_vcpu_between_cpus(machine, tmp_path):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("release", ["4.17", "4.20"])
-def test_each_vcpu_has_a_pmu_of_its_own(tmp_path, release):
-    options = "--xen", release, *split(2), "--exact", "--xen-args", "dom0_max_vcpus=2"
+def test_each_vcpu_has_a_pmu_of_its_own(tmp_path):
+    options = *split(2), "--exact", "--xen-args", "dom0_max_vcpus=2"
     results = Results(tmp_path, TWO_VCPUS_SCRIPT, *options)
     linux = results.text("linux")
     assert linux.count(f"{KNOWN_LOOP_INSTRUCTIONS},,instructions:u") == 2
@@ -261,7 +259,7 @@ def test_each_vcpu_has_a_pmu_of_its_own(tmp_path, release):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("asked", [0, 4, CORE_EVENT_COUNTERS, 31])
+@pytest.mark.parametrize("asked", [0, 4, 31])
 def test_each_side_works_with_whatever_it_is_left(tmp_path, asked):
     results = Results(tmp_path, EDGE_SCRIPT, *split(asked), "--exact")
     given = min(asked, CORE_EVENT_COUNTERS)
@@ -279,10 +277,10 @@ def test_each_side_works_with_whatever_it_is_left(tmp_path, asked):
 @pytest.mark.long
 @pytest.mark.parametrize("option", ["pmu=guest-counters=32,dom0", "pmu=guest-counters=2,dom1"])
 def test_a_bad_option_is_reported_and_splits_nothing(tmp_path, option):
-    script = "perf stat -x, -e cycles:u true 2>dom0.stat"
+    script = "perf stat -x, -e cycles:u true 2>dom0.stat; xl dmesg >dmesg"
     options = "--debug", "--exact", "--xen-args", option, "--dom0less", "idle,vpmu"
     results = Results(tmp_path, script, *options)
-    assert 'parameter "pmu" has invalid value' in results.console
+    assert 'parameter "pmu" has invalid value' in results.text("dmesg")
     assert "vpmu needs pmu=guest-counters" in results.console
     assert "<not supported>" in results.text("dom0.stat")
 

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
-// count-per-cpu EVENT COMMAND: counts a libpfm4 event on every CPU while a shell command runs, and
+// count-per-cpu EVENT COMMAND...: counts a libpfm4 event on every CPU while a command runs, and
 // prints a count for each.
 
 #include <err.h>
 #include <inttypes.h>
 #include <perfmon/pfmlib_perf_event.h>
+#include <spawn.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -20,8 +21,8 @@ int main(int argc, char **argv)
     long cpus = sysconf(_SC_NPROCESSORS_ONLN);
     int events[MAX_CPUS];
 
-    if (argc != 3 || cpus > MAX_CPUS)
-        errx(2, "usage: count-per-cpu EVENT COMMAND, on at most %d CPUs", MAX_CPUS);
+    if (argc < 3 || cpus > MAX_CPUS)
+        errx(2, "usage: count-per-cpu EVENT COMMAND..., on at most %d CPUs", MAX_CPUS);
 
     int rc = pfm_initialize();
     if (rc == PFM_SUCCESS)
@@ -35,7 +36,11 @@ int main(int argc, char **argv)
             err(1, "cannot count on CPU %d", cpu);
     }
 
-    if (system(argv[2]) != 0)
+    pid_t child;
+    int status;
+
+    if (posix_spawnp(&child, argv[2], NULL, NULL, argv + 2, environ) != 0 ||
+        waitpid(child, &status, 0) < 0 || status != 0)
         errx(1, "%s failed", argv[2]);
 
     for (int cpu = 0; cpu < cpus; cpu++) {
