@@ -18,6 +18,7 @@ install: all ## Install under PREFIX, staged in DESTDIR; an existing configurati
 	$(INSTALL_DATA) -t "$(DEST)/share/doc/xenpmud" docs/*.*
 	$(INSTALL_DATA) -t "$(DEST)/share/doc/xenpmud/examples" config/*.*
 	set -e; for page in man/*; do $(INSTALL_DATA) -t "$(DEST)/share/man/man$${page##*.}" $$page; done
+	$(INSTALL_DATA) -t "$(DEST)/share/bash-completion/completions" completion/xenpmuctl
 	set -e; for file in $(wildcard monitoring/*.*); do $(INSTALL_DATA) $$file "$(DEST)/share/xenpmud/$$file"; done
 ifeq ($(SYSTEMD),1)
 	sed 's|/usr/sbin/xenpmud|$(PREFIX)/sbin/xenpmud|' systemd/xenpmud.service | \
