@@ -20,12 +20,10 @@ xl rename busy renamed
 xl pause renamed
 scrape paused-1 1
 guest rebooter reboot 100000000 cpus=2
-first=$(xl domid rebooter)
-until domid=$(xl domid rebooter 2>/dev/null) && ((domid > first + 1)); do sleep 0.5; done
-xl pause rebooter || true
-while xl domid rebooter &>/dev/null || { sleep 2; xl domid rebooter &>/dev/null; }; do
-    xl destroy rebooter &>/dev/null || true
-done
+until (($(grep -h 'info{.*"rebooter"' churn-*.prom | sort -u | wc -l) >= 2)); do sleep 1; done
+# Without its image, the next reboot fails and xl's monitor ends.
+rm -r /run/guest.*
+while pgrep -x xl >/dev/null; do sleep 0.5; done
 scrape paused-2 1
 xl unpause renamed
 
@@ -53,7 +51,7 @@ def scrapes(run):
 
 
 def counters(metrics):
-    """Every counter. A domain's are keyed by its UUID, which a rename does not change."""
+    """Every counter. A domain's are keyed by domid and UUID, which a rename does not change."""
     uuids = {s.labels["domid"]: s.labels["uuid"] for s in metrics.select("xenpmu_domain_info")}
     found = {}
     for name, samples in metrics.families.items():
