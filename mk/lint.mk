@@ -15,7 +15,7 @@ lint: ## Check format, and run clang-tidy, shellcheck and ruff
 	shellcheck -x $(SHELL_FILES)
 	scripts/ruff check tests
 	scripts/ruff format --check tests
-	@! grep -rnE '.{81}|[[:space:]]$$' --include='*.[ch]' hypervisor
+	@! grep -rnE '.{80}|[[:space:]]$$' --include='*.[ch]' hypervisor
 	$(MAKE) -j$(JOBS) tidy
 
 format: ## Rewrite C, JavaScript and Python files in the house format

@@ -35,6 +35,8 @@ LIBXL_DOMID_REUSE_TIMEOUT=0 guest heir count 1000
 guest-wait heir
 scrape reused
 
+# From here on Xen takes the interrupt that this guest raises.
+xenpmuctl record -d idle -o /tmp/profile -- true
 guest direct pmu-reset vpmu=1
 guest-wait direct
 scrape suspended

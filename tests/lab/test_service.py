@@ -1,10 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The unit under systemd in dom0, scraped from outside by a real Prometheus."""
 
-import json
 import subprocess
-import urllib.parse
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,6 +9,7 @@ import pytest
 from support.daemon import free_port, wait_for
 from support.lab import run_lab
 from support.platforms import EVENTS, RELEASES, scrape
+from support.prometheus import Prometheus, scrape_config
 
 SCRIPT = """
 mkdir -p /etc/xenpmud
@@ -49,27 +47,9 @@ systemctl show -P Result xenpmud
 """
 
 
-def ask_prometheus(folder, target_port, query):
-    port = free_port()
-    job = {"job_name": "xen", "static_configs": [{"targets": [f"127.0.0.1:{target_port}"]}]}
-    config = {"global": {"scrape_interval": "3s"}, "scrape_configs": [job]}
-    (folder / "prometheus.yml").write_text(json.dumps(config))
-    url = f"http://127.0.0.1:{port}/api/v1/query?{urllib.parse.urlencode({'query': query})}"
-
-    def answer():
-        try:
-            with urllib.request.urlopen(url) as response:
-                return json.load(response)["data"]["result"]
-        except OSError:
-            return None
-
-    command = ["prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data"]
-    command += [f"--web.listen-address=127.0.0.1:{port}"]
-    with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as prometheus:
-        try:
-            return wait_for(answer, "Prometheus' first scrape", 120)
-        finally:
-            prometheus.kill()
+def ask_prometheus(folder, port, query):
+    with Prometheus(folder, scrape_config(f"127.0.0.1:{port}", interval="3s")) as prometheus:
+        return prometheus.wait_for(query)
 
 
 @pytest.fixture(scope="module", params=RELEASES)
@@ -96,7 +76,7 @@ def run(outcome):
 
 def test_prometheus_stores_the_exact_count(outcome):
     (series,) = outcome[1]
-    assert series["value"][1] == "2000004"
+    assert series.value == 2000004
 
 
 def test_promtool_finds_nothing_to_object_to(run):

@@ -144,6 +144,22 @@ static void a_long_stretch_is_kept_only_if_nothing_can_have_wrapped(void **state
     assert_int_equal(reading(account.total, 1).header.uncounted_ns, 3 * NS_PER_S + 1);
 }
 
+static void a_quiet_cpu_keeps_every_stretch_of_under_2_to_the_32_events(void **state)
+{
+    const uint64_t events = 3000000000;
+
+    (void)state;
+    start(1);
+    for (int i = 0; i < 10; i++) {
+        run(NS_PER_S, events);
+        pmu_account_trap(&account, owners[0], now_ns);
+    }
+    assert_int_equal(reading(owners[0], 1).rows[0].instructions, 10 * events);
+    assert_int_equal(reading(account.total, 1).rows[0].instructions, 10 * events);
+    assert_int_equal(reading(account.total, 1).rows[0].cycles, 10 * events);
+    assert_int_equal(reading(owners[0], 1).header.uncounted_ns, 0);
+}
+
 static void wide_counters_need_no_folds(void **state)
 {
     (void)state;
@@ -294,6 +310,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(each_owner_gets_its_own_through_wraps),
         TEST(a_long_stretch_is_kept_only_if_nothing_can_have_wrapped),
+        TEST(a_quiet_cpu_keeps_every_stretch_of_under_2_to_the_32_events),
         TEST(wide_counters_need_no_folds),
         TEST(every_round_has_each_turn_once_in_a_new_order),
         TEST(a_withdrawn_slot_is_left_alone),

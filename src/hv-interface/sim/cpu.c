@@ -7,8 +7,6 @@
 
 // How long the idle loop runs before the CPU sleeps.
 #define IDLE_LOOP_NS 2000
-// As in the driver: the least time between the folds that a quiet CPU adds to its traps.
-#define QUIET_FOLD_NS (20 * NS_PER_MS)
 
 static uint64_t after(uint64_t time_ns, uint64_t delay_ns)
 {
@@ -172,9 +170,7 @@ static void tick(struct cpu *cpu)
 static void trap(struct cpu *cpu)
 {
     enter(cpu);
-    if (cpu->now_ns - cpu->account.stamp_ns >= QUIET_FOLD_NS)
-        pmu_account_tick(&cpu->account, cpu->current->ledger, latest_config(cpu)->tick_ns,
-                         cpu->now_ns);
+    pmu_account_trap(&cpu->account, cpu->current->ledger, cpu->now_ns);
     arm_trap(cpu);
 }
 

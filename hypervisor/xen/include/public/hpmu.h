@@ -112,7 +112,8 @@ struct xen_hpmu_config {
  * The header is followed, for each class in order, by nr_turns + 1 rows of
  * nr_slots + 1 uint64_t (no rows if nr_slots is 0): the nanoseconds for which
  * the row was counted, then the count of each slot.  Rows start from zero with
- * each epoch, and only grow.  Time asleep is in no row.
+ * each epoch, and only grow.  Time that Xen sleeps is in no row; a WFI that
+ * does not trap is running time like any other.
  */
 struct xen_hpmu_record {
 #define XEN_HPMU_RECORD_cpu  0
@@ -124,11 +125,11 @@ struct xen_hpmu_record {
     uint16_t domid;         /* For a vCPU. */
     uint32_t id;            /* vCPU or CPU number. */
     uint64_t generation;    /* For a vCPU: no two domains ever share one. */
-    uint64_t updated_ns;    /* System time up to which the rows are complete. */
+    uint64_t updated_ns;    /* The rows are complete to this system time. */
     /*
-     * These four span the vCPU's life rather than an epoch, though the last
-     * two advance only between a configure and a stop.  In a CPU's record,
-     * running_ns is the time for which it was not idle.
+     * These four carry on from one epoch to the next.  The first two span the
+     * vCPU's life; of the others, only the growth between a configure and a
+     * stop means anything.  A CPU's running_ns is the time it was not idle.
      */
     uint64_t running_ns;
     uint64_t runnable_ns;

@@ -31,6 +31,9 @@
  */
 #define WRAP_FLAG_NS    2000000000ULL
 
+/* The least time between the folds that a quiet CPU adds to its traps. */
+#define QUIET_FOLD_NS   20000000ULL
+
 bool pmu_event_valid(const struct xen_hpmu_class *class,
                      const struct xen_hpmu_event *event)
 {
@@ -134,11 +137,13 @@ static always_inline struct pmu_row *row_of(const struct pmu_account *acct,
     return (void *)ledger + acct->row_offset;
 }
 
-static void open_bank(const struct pmu_account *acct, struct pmu_ledger *ledger)
+static void open_bank(const struct pmu_account *acct,
+                      struct pmu_ledger *ledger)
 {
     struct pmu_bank *bank = bank_of(acct, ledger);
 
     update_begin(ledger);
+    memset(bank->carried, 0, sizeof(bank->carried));
     memset(bank->rows, 0,
            (acct->schedule->nr_turns + 1U) * sizeof(*bank->rows));
     bank->epoch = acct->epoch;
@@ -324,7 +329,7 @@ void pmu_account_start(struct pmu_account *acct,
     acct->epoch = epoch;
     acct->bank_offset = offsetof(struct pmu_ledger, banks) +
                         bank_index(class, epoch) * sizeof(struct pmu_bank);
-    acct->stamp_ns = now;
+    acct->stamp_ns = acct->zeroed_ns = now;
     acct->counter_mask = counter_bits == 64 ? ~0ULL : 0xffffffffULL;
     acct->safe_ns = counter_bits == 64 ? ~0ULL >> 1 : WRAP_SAFE_NS;
     acct->rotating = false;
@@ -368,6 +373,33 @@ uint32_t pmu_account_tick(struct pmu_account *acct, struct pmu_ledger *owner,
     return tick_ns - tick_ns / 4 + pmu_account_random(acct, tick_ns / 2);
 }
 
+void pmu_account_trap(struct pmu_account *acct, struct pmu_ledger *owner,
+                      uint64_t now)
+{
+    struct pmu_bank *bank = bank_of(acct, acct->total);
+    unsigned int slot;
+
+    if ( now - acct->zeroed_ns < QUIET_FOLD_NS )
+        return;
+
+    acct->zeroed_ns = now;
+    pmu_account_fold(acct, owner, now);
+
+    /*
+     * The next stretch may be long.  Restart the counters from zero, so that
+     * an overflow flag means about 2^32 events, and not an unlucky start.
+     */
+    update_begin(acct->total);
+    for ( slot = 0; slot < acct->nr_slots; slot++ )
+    {
+        bank->carried[slot] += bank->rows[0].count[slot];
+        bank->rows[0].count[slot] = 0;
+    }
+    update_end(acct->total);
+
+    load_row(acct, 0);
+}
+
 void pmu_account_sleep(struct pmu_account *acct, uint64_t now)
 {
     pmu_hw_disable(acct->enabled);
@@ -404,7 +436,7 @@ bool pmu_ledger_read(const struct pmu_ledger *ledger,
                      struct xen_hpmu_record *record)
 {
     uint64_t *out = (uint64_t *)(record + 1);
-    unsigned int seq = ACCESS_ONCE(ledger->seq), i, row;
+    unsigned int seq = ACCESS_ONCE(ledger->seq), i, row, slot;
 
     if ( seq & 1 )
         return false;
@@ -428,9 +460,14 @@ bool pmu_ledger_read(const struct pmu_ledger *ledger,
         if ( bank->epoch != epoch )
             memset(out, 0, class_words(schedule) * sizeof(*out));
         else
+        {
             for ( row = 0; row <= schedule->nr_turns; row++ )
                 memcpy(out + row * row_words, &bank->rows[row],
                        row_words * sizeof(*out));
+
+            for ( slot = 0; slot < schedule->nr_slots; slot++ )
+                out[1 + slot] += bank->carried[slot];
+        }
 
         out += class_words(schedule);
     }

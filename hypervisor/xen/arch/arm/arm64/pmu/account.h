@@ -29,6 +29,7 @@ struct pmu_row {
 /* The counts of one class in one epoch.  Its first writer clears it. */
 struct pmu_bank {
     uint64_t epoch;
+    uint64_t carried[XEN_HPMU_MAX_SLOTS];   /* Belongs to row 0. */
     struct pmu_row rows[XEN_HPMU_MAX_ROWS];
 };
 
@@ -47,7 +48,8 @@ struct pmu_ledger {
 
 static inline size_t pmu_ledger_size(unsigned int nr_classes)
 {
-    return sizeof(struct pmu_ledger) + 2 * nr_classes * sizeof(struct pmu_bank);
+    return sizeof(struct pmu_ledger) +
+           2 * nr_classes * sizeof(struct pmu_bank);
 }
 
 /* One CPU's state.  Zero it, then set `total` and seed `random`. */
@@ -62,6 +64,7 @@ struct pmu_account {
     size_t row_offset;          /* Likewise of the current row. */
     uint64_t stamp_ns;          /* When the open stretch began. */
     uint64_t slept_ns;          /* When the CPU last went to sleep. */
+    uint64_t zeroed_ns;         /* When pmu_account_trap() last acted. */
     uint64_t counter_mask;
     uint64_t safe_ns;           /* No counter wraps in a stretch this short. */
     uint32_t enabled;           /* The running counters, as in PMCNTENSET. */
@@ -117,6 +120,10 @@ void pmu_account_rotate(struct pmu_account *acct, struct pmu_ledger *owner,
 uint32_t pmu_account_tick(struct pmu_account *acct, struct pmu_ledger *owner,
                           uint32_t tick_ns, uint64_t now);
 
+/* Stands in for the tick on a quiet CPU: call it on each return to a guest. */
+void pmu_account_trap(struct pmu_account *acct, struct pmu_ledger *owner,
+                      uint64_t now);
+
 /* A number below `limit`.  It need only be unrelated to what guests do. */
 uint32_t pmu_account_random(struct pmu_account *acct, uint32_t limit);
 
@@ -128,7 +135,7 @@ void pmu_account_wake(struct pmu_account *acct, uint64_t now);
 size_t pmu_record_size(const struct xen_hpmu_config *config);
 
 /*
- * From any CPU: fill in a record's updated_ns, switches, uncounted_ns and rows.
+ * From any CPU, fill in a record: updated_ns, switches, uncounted_ns and rows.
  * Returns false, and the record is garbage, if the ledger was being updated.
  */
 bool pmu_ledger_read(const struct pmu_ledger *ledger,

@@ -6,9 +6,6 @@
 #include "hw.h"
 #include "private.h"
 
-/* The least time between the folds that a quiet CPU adds to its traps. */
-#define QUIET_FOLD_NS   MILLISECS(20)
-
 /* An idle CPU that woke this recently is taken to have woken for the tick. */
 #define JUST_WOKE_NS    MILLISECS(1)
 
@@ -99,17 +96,12 @@ uint64_t pmu_cpu_unbooked(unsigned int nr, uint64_t from, uint64_t now)
 void pmu_do_return_to_guest(void)
 {
     struct pmu_cpu *cpu = &this_cpu(pmu_cpu);
-    s_time_t now;
 
     if ( cpu->detours & PMU_DETOUR_sampling )
         pmu_sample_return_to_guest();
 
-    if ( cpu->mode != PMU_QUIET )
-        return;
-
-    now = NOW();
-    if ( now - cpu->account.stamp_ns >= QUIET_FOLD_NS )
-        pmu_account_tick(&cpu->account, current_ledger(), cpu->tick_ns, now);
+    if ( cpu->mode == PMU_QUIET )
+        pmu_account_trap(&cpu->account, current_ledger(), NOW());
 }
 
 /*

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Identifying, resetting and programming the calling CPU's PMU. */
 
-#include <xen/smp.h>
-
 #include "hw.h"
 
 static bool has_wide_counters(void)

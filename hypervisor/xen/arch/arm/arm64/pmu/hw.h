@@ -8,6 +8,7 @@
 #define __ARM64_PMU_HW_H__
 
 #include <xen/lib.h>
+#include <xen/smp.h>
 #include <xen/string.h>
 
 #include <asm/cpufeature.h>
@@ -28,7 +29,11 @@
 #define PMEVTYPER_M     BIT(26, UL)     /* Count at EL3 if equal to P. */
 
 #define PMU_CYCLE_BIT   BIT(31, U)
-#define PMU_ALL_BITS    0xffffffffU
+
+/* Bit 32 is the instruction counter's, where ID_AA64DFR1_EL1.PMICNTR says. */
+#define PMU_ALL_BITS \
+    ((current_cpu_data.dbg64.bits[1] & GENMASK(39, 36)) ? GENMASK(32, 0) \
+                                                        : GENMASK(31, 0))
 
 #define MDCR_HPMN_MASK  GENMASK(4, 0)
 
@@ -95,7 +100,7 @@ static inline void pmu_hw_enable(uint32_t mask)
     isb();
 }
 
-static inline void pmu_hw_disable(uint32_t mask)
+static inline void pmu_hw_disable(register_t mask)
 {
     WRITE_SYSREG(mask, PMCNTENCLR_EL0);
     /* They must have stopped before they are written. */
@@ -109,7 +114,7 @@ static inline uint32_t pmu_hw_overflows(void)
     return READ_SYSREG(PMOVSSET_EL0);
 }
 
-static inline void pmu_hw_clear_overflows(uint32_t mask)
+static inline void pmu_hw_clear_overflows(register_t mask)
 {
     WRITE_SYSREG(mask, PMOVSCLR_EL0);
 }
@@ -119,7 +124,7 @@ static inline void pmu_hw_enable_irq(uint32_t mask)
     WRITE_SYSREG(mask, PMINTENSET_EL1);
 }
 
-static inline void pmu_hw_disable_irq(uint32_t mask)
+static inline void pmu_hw_disable_irq(register_t mask)
 {
     WRITE_SYSREG(mask, PMINTENCLR_EL1);
 }

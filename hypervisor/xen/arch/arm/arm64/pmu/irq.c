@@ -9,6 +9,7 @@
 #include <xen/irq.h>
 #include <xen/string.h>
 
+#include "hw.h"
 #include "private.h"
 
 struct pmu_irq {
@@ -28,6 +29,10 @@ static void pmu_interrupt(int irq, void *dev_id)
     if ( this_cpu(pmu_cpu).detours & PMU_DETOUR_sampling )
         pmu_sample_interrupt();
     vpmu_interrupt();
+
+    /* Otherwise a guest with direct access could keep the line high. */
+    if ( !this_cpu(pmu_cpu).acquired )
+        pmu_hw_disable_irq(PMU_ALL_BITS);
 
     /* The line must have fallen before the GIC deactivates the interrupt. */
     isb();

@@ -70,7 +70,7 @@ struct pmu_host {
     struct pmu_ledger *sink;
 };
 
-/* Protects pmu_host.  Taken with interrupts enabled, and never by the hooks. */
+/* Protects pmu_host.  Taken with interrupts enabled; never by a hook. */
 extern spinlock_t pmu_lock;
 extern struct pmu_host pmu_host;
 
@@ -93,7 +93,7 @@ void pmu_cpu_acquire(struct pmu_cpu *cpu);
 void pmu_cpu_apply(void *unused);
 /* Bring the calling CPU's ledgers up to date. */
 void pmu_cpu_update(void);
-/* From any CPU: the uncounted time from `from` to `now` not yet in a ledger. */
+/* From any CPU: uncounted time from `from` to `now` that no ledger has. */
 uint64_t pmu_cpu_unbooked(unsigned int cpu, uint64_t from, uint64_t now);
 
 /* host.c; the caller holds pmu_lock. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* XEN_SYSCTL_hpmu_sample: the one sampling session, its rings and its lease. */
+/* XEN_SYSCTL_hpmu_sample: the sampling session, its rings and its lease. */
 
 #include <xen/event.h>
 #include <xen/guest_access.h>
@@ -214,7 +214,8 @@ static int op_drain(struct xen_sysctl_hpmu_sample *op)
     size_t used = 0;
     int rc = 0;
 
-    if ( op->cursor >= nr_cpu_ids || (op->period && !period_valid(op->period)) )
+    if ( op->cursor >= nr_cpu_ids ||
+         (op->period && !period_valid(op->period)) )
         return -EINVAL;
 
     if ( op->size < XEN_HPMU_RING_BYTES )
@@ -231,8 +232,9 @@ static int op_drain(struct xen_sysctl_hpmu_sample *op)
         if ( used && hypercall_preempt_check() )
             break;
 
-        if ( cpu_online(op->cursor) &&
-             (rc = drain_ring(&per_cpu(pmu_ring, op->cursor), op, &used)) != 0 )
+        if ( cpu_online(op->cursor) )
+            rc = drain_ring(&per_cpu(pmu_ring, op->cursor), op, &used);
+        if ( rc )
             break;
     }
 

@@ -80,7 +80,7 @@ void __init pmu_split_init(void)
     vpmu_class = shared;
     spin_unlock(&pmu_lock);
 
-    /* It is false where the cores' PMUs differ, and dom0 would not be built. */
+    /* It is false where the cores' PMUs differ, which would fail dom0. */
     vpmu_is_available = true;
 
     printk("PMU: guests have the cycle counter and %u event counters%s\n",

@@ -44,7 +44,8 @@ static struct access decode(const struct vpmu *vpmu, union hsr hsr)
 
     switch ( hsr.bits & HSR_SYSREG_REGS_MASK )
     {
-#define PLAIN(name, reg) case HSR_SYSREG_ ## name: return (struct access){ reg }
+#define PLAIN(name, reg) \
+    case HSR_SYSREG_ ## name: return (struct access){ reg }
     PLAIN(PMCR_EL0, REG_CONTROL);
     PLAIN(PMCNTENSET_EL0, REG_COUNTING_SET);
     PLAIN(PMCNTENCLR_EL0, REG_COUNTING_CLEAR);
@@ -114,7 +115,8 @@ static bool permitted(const struct vpmu *vpmu, struct access access, bool read,
 
     case REG_VALUE:
         if ( read )
-            enough |= access.index == CYCLE_INDEX ? PMUSERENR_CR : PMUSERENR_ER;
+            enough |= access.index == CYCLE_INDEX ? PMUSERENR_CR
+                                                  : PMUSERENR_ER;
         break;
 
     default:

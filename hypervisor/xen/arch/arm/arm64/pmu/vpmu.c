@@ -3,9 +3,9 @@
  * A virtual PMUv3.1 for AArch64, on the counters that split.c sets aside.
  *
  * Every access traps, since MDCR_EL2.TPM stays set, and no value that a guest
- * writes reaches the hardware as it is.  The registers live in memory.  A write
- * unloads the counters, changes the memory and loads them again, just as a
- * context switch would; the guest loses nothing, since they never count at EL2.
+ * writes reaches the hardware as it is.  The registers live in memory.  A
+ * write unloads the counters, changes the memory and loads them again, just as
+ * a context switch would.  They never count at EL2, so nothing is lost.
  *
  * SW_INCR and CHAIN are counted in memory.  In hardware, a guest's first
  * counter could chain to the host's last.
