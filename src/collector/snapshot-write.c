@@ -240,6 +240,15 @@ static void make_departed(struct writer *writer, struct snapshot_usage *usage)
     make_usage(writer, writer->part, NAN, usage);
 }
 
+static uint32_t count_online_cpus(const struct hv_host *host)
+{
+    uint32_t count = 0;
+
+    for (uint32_t cpu = 0; cpu < host->pmu.nr_cpus; cpu++)
+        count += host->pmu.cpu_class[cpu] != XEN_HPMU_CPU_offline;
+    return count;
+}
+
 int snapshot_write(struct collector *collector, const struct view *view,
                    const struct snapshot **out)
 {
@@ -277,6 +286,7 @@ int snapshot_write(struct collector *collector, const struct view *view,
     snapshot->per_vcpu = collector->settings.per_vcpu;
     snapshot->domains = domains;
     snapshot->cpus = cpus;
+    snapshot->nr_online_cpus = cpus.count ?: count_online_cpus(&regime->host);
     snapshot->idle = idle;
     snapshot->departed = departed;
     *out = snapshot;

@@ -115,8 +115,9 @@ struct snapshot {
     uint64_t taken_ns;  // on the monotonic clock
     uint64_t window_ns; // the time that ratios really cover
     uint32_t tick_ns;
-    uint8_t status;  // enum hv_status; no usage has a block unless it is HV_OK
-    uint8_t stalled; // the PMU claims to run, and counts no cycles
+    uint32_t nr_online_cpus; // known without the driver too, when `cpus` is empty
+    uint8_t status;          // enum hv_status; no usage has a block unless it is HV_OK
+    uint8_t stalled;         // the PMU claims to run, and counts no cycles
     uint8_t per_vcpu;
     snapshot_text source;
     snapshot_text hypervisor_version;

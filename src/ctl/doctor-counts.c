@@ -66,11 +66,11 @@ static void say_verdict(struct doctor *doctor, int vcpu, const struct loop_sampl
         return;
     }
     if (!isnan(sample->instructions))
-        snprintf(instructions, sizeof(instructions), "%s instructions (%+.2f%%)",
+        snprintf(instructions, sizeof(instructions), "%s (%+.2f%%)",
                  cell_grouped(llround(sample->instructions)).text,
                  100 * (sample->instructions / LOOP_INSTRUCTIONS - 1));
     if (!isnan(sample->cycles))
-        snprintf(clock, sizeof(clock), ", %.2f GHz", sample->cycles / sample->running_s / 1e9);
+        snprintf(clock, sizeof(clock), " at %.2f GHz", sample->cycles / sample->running_s / 1e9);
     doctor_say(doctor, LINK, verdicts[verdict].outcome, "vCPU %d: %s%s%s", vcpu, instructions,
                clock, verdicts[verdict].remark);
 }

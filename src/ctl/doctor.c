@@ -18,7 +18,7 @@
 
 #define EXIT_UNPROVEN 3
 #define REPORT_COLUMNS 80
-#define CORE_FORMAT "%.0f x %s (MIDR %s): %.0f counters of %.0f bits"
+#define CORE_FORMAT "%.0f x %s %s, %.0f counters of %.0f bits"
 
 void doctor_say(struct doctor *doctor, const char *link, enum outcome outcome, const char *format,
                 ...)
@@ -94,6 +94,7 @@ static bool check_xen_directly(struct doctor *doctor, const struct config *confi
                                struct hv_host *host)
 {
     CLEANUP(hv_close) struct hv *hv = NULL;
+    struct xen_hpmu_cpus all;
     struct error error;
     int result = hv_open_xen(&hv, &error);
 
@@ -101,8 +102,10 @@ static bool check_xen_directly(struct doctor *doctor, const struct config *confi
         skip_xen(doctor, "without xenpmud, only root can ask Xen");
         return false;
     }
+    // A broken configuration may have meant to exclude any CPU.
+    memset(&all, 0xff, sizeof(all));
     result = result
-                 ?: hv->ops->describe(hv, config ? plan_request_excluded(config->request) : NULL,
+                 ?: hv->ops->describe(hv, config ? plan_request_excluded(config->request) : &all,
                                       host, &error);
     if (result < 0) {
         doctor_say(doctor, "Xen", OUTCOME_BROKEN, "%s", error.text);
@@ -121,8 +124,14 @@ static bool check_xen_directly(struct doctor *doctor, const struct config *confi
         for (uint32_t cpu = 0; cpu < host->pmu.nr_cpus; cpu++)
             nr_cpus += host->pmu.cpu_class[cpu] == i;
         snprintf(midr, sizeof(midr), "0x%08x", class->midr);
-        doctor_say(doctor, "PMU", OUTCOME_OK, CORE_FORMAT, nr_cpus, core_name(class->midr, name),
-                   midr, (double)class->nr_counters, (double)class->counter_bits);
+        if (!(class->flags & XEN_HPMU_CLASS_probed))
+            doctor_say(doctor, "PMU", OUTCOME_UNCHECKED,
+                       "the configuration does not let a %s be probed",
+                       core_name(class->midr, name));
+        else
+            doctor_say(doctor, "PMU", OUTCOME_OK, CORE_FORMAT, nr_cpus,
+                       core_name(class->midr, name), midr, (double)class->nr_counters,
+                       (double)class->counter_bits);
     }
     return true;
 }

@@ -76,7 +76,7 @@ static json_t *hypervisor_json(const struct snapshot *snapshot)
         cores = api_append(cores, core_json(snapshot, i));
     return json_pack(
         "{so so so so so}", "version", string_of(snapshot, snapshot->hypervisor_version), "cpus",
-        api_integer(snapshot->cpus.count), "domains", api_integer(snapshot->domains.count),
+        api_integer(snapshot->nr_online_cpus), "domains", api_integer(snapshot->domains.count),
         "tick_seconds", api_seconds(snapshot->tick_ns), "cores", cores);
 }
 

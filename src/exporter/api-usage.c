@@ -266,7 +266,7 @@ static json_t *totals_json(const struct document *d)
             memory_bytes += d->domains[i].memory_bytes;
     }
     object = api_set(object, "domains", api_integer(d->snapshot->domains.count));
-    object = api_set(object, "cpus", api_integer(d->snapshot->cpus.count));
+    object = api_set(object, "cpus", api_integer(d->snapshot->nr_online_cpus));
     object = api_set(object, "online_vcpus", api_integer(vcpus));
     object = api_set(object, "memory_bytes", api_integer(memory_bytes));
     object = api_set(object, "cpu_ratio", api_real(cpu_ratio, FLOAT_DIGITS));

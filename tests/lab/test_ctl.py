@@ -12,10 +12,12 @@ TURNS = 1_000_000
 
 # keep NAME ARGUMENT...: saves what xenpmuctl writes, and its exit status.
 KEEP = r"""
-keep() { local status=0; xenpmuctl "${@:2}" >"$1.txt" 2>&1 || status=$?; echo $status >"$1.status"; }
+keep() { local code=0; xenpmuctl "${@:2}" >"$1.txt" 2>&1 || code=$?; echo $code >"$1.status"; }
 """
 
 EXACT = f"""
+echo 'window: long' >bad.yaml
+keep bad-config doctor --config bad.yaml
 keep no-daemon doctor
 daemon-start
 keep known stat --domain a -e instructions -- sh -c 'guest a count {TURNS} && guest-wait a; exit 7'
@@ -81,7 +83,7 @@ def test_intervals_add_up_to_the_guests_length(exact):
 
 def test_doctor_passes(exact):
     status, text = exact("doctor")
-    counted = re.search(r"counts ok vCPU 0: ([\d,]+) instructions", text)
+    counted = re.search(r"counts ok vCPU 0: ([\d,]+) ", text)
     assert status == 0 and text.endswith("PASSED. The counts agree with the loop."), text
     assert 1e9 <= int(counted[1].replace(",", "")) <= 1.02e9
 
@@ -91,6 +93,12 @@ def test_doctor_asks_xen_itself_if_there_is_no_daemon(exact):
     assert status == 1
     assert "driver ok" in text and "PMU ok 1 x cortex-a72" in text
     assert "first broken link is: daemon. Fix: start it with `systemctl" in text
+
+
+def test_doctor_probes_no_cpu_under_a_broken_configuration(exact):
+    status, text = exact("bad-config")
+    assert status == 1 and "driver ok" in text and "PMU not checked" in text
+    assert "link is: configuration. Fix: correct this: bad.yaml:1:9" in text
 
 
 def test_top_and_list_show_the_host(exact):
@@ -112,7 +120,7 @@ def test_stock_xen_still_gives_cpu_time(stock):
     for name in ("top", "stat"):
         status, text = stock(name)
         assert status == 0 and "no PMU counts: this Xen has no PMU driver" in text
-    assert "Domain-0" in stock("top")[1] and "IPC" not in stock("top")[1]
+    assert re.search("% of 100% .* Domain-0", stock("top")[1]) and "IPC" not in stock("top")[1]
     assert re.search(r"\d ms cpu-time .* <not supported> cycles", stock("stat")[1])
 
 

@@ -137,6 +137,7 @@ def test_no_pmu_is_said_and_its_columns_go(tmp_path):
     scenario = scenarios.host(status="no_driver")
     with Daemon(tmp_path, scenario) as daemon, top(tmp_path, daemon) as terminal:
         terminal.wait("no PMU counts: this Xen has no PMU driver", "asleep", absent=["IPC"])
+        terminal.wait("% of 400%")
         assert "no PMU driver" in ctl(daemon, "top", "--json", "-i", 1).stderr
 
 
