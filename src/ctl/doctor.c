@@ -107,7 +107,7 @@ static bool check_xen_directly(struct doctor *doctor, const struct config *confi
     result = result
                  ?: hv->ops->describe(hv, config ? plan_request_excluded(config->request) : &all,
                                       host, &error);
-    if (result < 0) {
+    if (result) {
         doctor_say(doctor, "Xen", OUTCOME_BROKEN, "%s", error.text);
         skip_pmu(doctor, "it needs Xen");
         return false;
