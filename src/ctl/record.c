@@ -2,6 +2,7 @@
 // xenpmuctl record: samples the whole host until a time is up, a command ends or a signal comes.
 #include <getopt.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
@@ -236,6 +237,18 @@ static int follow(struct session *session, struct run *run, const struct options
     return result;
 }
 
+static int save(struct session *session, const char *path, struct error *error)
+{
+    const struct session_status *status = session_status(session);
+    int result = session_save(session, path, error);
+
+    if (!result)
+        log_info("wrote %" PRIu64 " samples from %.1f s to %s; %" PRIu64 " lost, %.3f s throttled",
+                 status->samples, (double)status->elapsed_ns / NS_PER_S, path, status->lost,
+                 (double)status->throttled_ns / NS_PER_S);
+    return result;
+}
+
 // Returns the exit status, or a negative errno.
 static int record(struct options *options, struct error *error)
 {
@@ -252,24 +265,15 @@ static int record(struct options *options, struct error *error)
     if (result < 0)
         return result;
 
-    const struct session_status *status = session_status(session);
+    if (follow(session, &run, options, error) == 0)
+        return save(session, options->output, error) ?: run.status;
 
-    // What was taken before a failure is still worth having.
-    result = follow(session, &run, options, error);
-    if (result < 0 && !status->samples)
-        return result;
-    if (result < 0) {
-        log_error("%s", error->text);
-        run.status = EXIT_FAILURE;
-    }
+    // What was taken before a failure is worth having, but not in place of an earlier profile.
+    char partial[PATH_MAX];
 
-    result = session_save(session, options->output, error);
-    if (result < 0)
-        return result;
-    log_info("wrote %" PRIu64 " samples from %.1f s to %s; %" PRIu64 " lost, %.3f s throttled",
-             status->samples, (double)status->elapsed_ns / NS_PER_S, options->output, status->lost,
-             (double)status->throttled_ns / NS_PER_S);
-    return run.status;
+    log_error("%s", error->text);
+    snprintf(partial, sizeof(partial), "%s.partial", options->output);
+    return save(session, partial, error) ?: EXIT_FAILURE;
 }
 
 int record_main(int argc, char **argv)

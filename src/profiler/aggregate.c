@@ -84,7 +84,7 @@ int aggregate_add(struct aggregate *aggregate, const struct aggregate_sample *sa
         return number;
     profile->stacks.items[number].samples++;
     profile->stacks.items[number].events += sample->events;
-    return 0;
+    return number;
 }
 
 void aggregate_release(struct aggregate *aggregate)

@@ -28,7 +28,8 @@ struct aggregate {
     struct intern locations, stacks;
 };
 
-// Once the profile is full, a sample with a new stack keeps only its labels and image.
+// Returns the number of the sample's stack, or -ENOMEM. Once the profile is full, a sample with a
+// new stack keeps only its labels and image.
 int aggregate_add(struct aggregate *, const struct aggregate_sample *);
 // Leaves the profile.
 void aggregate_release(struct aggregate *);

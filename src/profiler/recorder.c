@@ -2,6 +2,7 @@
 // Each life of a domain has images of its own, since a reboot moves its kernel.
 #include "profiler/recorder.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,12 +10,14 @@
 #include "base/number.h"
 #include "collector/plan.h"
 #include "profiler/local.h"
+#include "profiler/recent.h"
 #include "profiler/resolve.h"
 
 #define IDLE_DOMID 0x7fff
 #define IDLE_NAME "idle"
 #define XEN_IMAGE 0
 #define CALL_BYTES 4
+#define NOT_WANTED INT_MAX // as a stack's number
 // KPTI's trampolines, and the vectors in them, span less than this.
 #define TRAMPOLINE_BYTES 0x4000
 
@@ -36,6 +39,7 @@ struct recorder {
     struct intern stems;
     bool listed; // during this batch
     struct local local;
+    struct recent recent;
     int own_kernel; // its image, or -1
     VECTOR(const struct xen_hpmu_sample *) own_user_samples;
     // Strings, or 0 until they are needed:
@@ -149,7 +153,7 @@ static struct domain *find_domain(struct recorder *recorder, const struct xen_hp
 }
 
 // A kernel has other vectors while it boots and, with KPTI, while it is in its trampolines. The
-// majority of its other samples have the ones that its symbols name.
+// majority of its other distinct samples have the ones that its symbols name.
 static void vote_for_vbar(struct profile *profile, struct domain *domain,
                           const struct xen_hpmu_sample *sample)
 {
@@ -192,7 +196,7 @@ static void set_places(const struct xen_hpmu_sample *sample, uint32_t image, boo
     entry->link = (struct place){linked ? sample->lr - CALL_BYTES : 0, image};
     entry->frames[0] = (struct place){sample->pc, image};
     entry->depth = 1;
-    for (size_t i = 0; i < sample->depth && i < XEN_HPMU_MAX_DEPTH; i++) {
+    for (size_t i = 0; i < sample->depth; i++) {
         uint64_t address = sample_stack(sample)[i];
 
         if (!is_return_address(address, sample->pc))
@@ -220,21 +224,24 @@ static int locate_in_task(struct recorder *recorder, const struct domain *domain
     return result;
 }
 
-// `task` is NULL unless the sample is of a known thread of this domain.
-static int add_sample(struct recorder *recorder, const struct xen_hpmu_sample *sample,
-                      const struct task *task, uint16_t own_domid)
+// Returns the number of the sample's stack.
+static int add_new_sample(struct recorder *recorder, const struct xen_hpmu_sample *sample,
+                          uint16_t own_domid)
 {
     struct domain *domain = find_domain(recorder, sample);
+    const struct task *task = NULL;
     enum mode mode = MODE_HYPERVISOR;
     uint32_t image = XEN_IMAGE;
     struct aggregate_sample entry;
 
     if (!domain || !domain->wanted)
-        return domain ? 0 : -ENOMEM;
+        return domain ? NOT_WANTED : -ENOMEM;
 
     if (sample->mode == XEN_HPMU_MODE_user) {
         mode = MODE_USER;
         image = domain->user;
+        if (sample->domid == own_domid)
+            task = tasks_find(&recorder->local.tasks, sample->contextidr);
     } else if (sample->mode == XEN_HPMU_MODE_kernel) {
         mode = MODE_KERNEL;
         image = domain->kernel;
@@ -248,8 +255,38 @@ static int add_sample(struct recorder *recorder, const struct xen_hpmu_sample *s
     if (set_labels(recorder, domain, sample, mode, entry.labels) < 0 ||
         (task && locate_in_task(recorder, domain, task, &entry) < 0))
         return -ENOMEM;
-    recorder->nr_samples++;
     return aggregate_add(&recorder->aggregate, &entry);
+}
+
+static int add_sample(struct recorder *recorder, const struct xen_hpmu_sample *sample,
+                      uint16_t own_domid)
+{
+    struct profile *profile = recorder->profile;
+    struct recent_sample *recent = recent_slot(&recorder->recent, sample);
+    int stack = recent->stack;
+
+    if (!recent_matches(&recorder->recent, recent, sample)) {
+        uint64_t simplified = profile->simplified;
+
+        stack = add_new_sample(recorder, sample, own_domid);
+        if (stack < 0)
+            return stack;
+        if (profile->simplified == simplified)
+            recent_keep(&recorder->recent, recent, sample, stack);
+    } else if (stack != NOT_WANTED) {
+        profile->stacks.items[stack].samples++;
+        profile->stacks.items[stack].events += sample->period;
+    }
+    recorder->nr_samples += stack != NOT_WANTED;
+    return 0;
+}
+
+static int advance(struct recorder *recorder, uint64_t time_ns)
+{
+    if (!tasks_due(&recorder->local.tasks, time_ns))
+        return 0;
+    recent_forget(&recorder->recent);
+    return tasks_advance(&recorder->local.tasks, time_ns);
 }
 
 static int compare_times(const void *left, const void *right)
@@ -264,21 +301,20 @@ static int add_own_user_samples(struct recorder *recorder, const struct sample_b
 {
     const struct xen_hpmu_sample **samples = recorder->own_user_samples.items;
     size_t count = recorder->own_user_samples.count;
-    struct tasks *tasks = &recorder->local.tasks;
     int result = 0;
 
     if (count)
         qsort(samples, count, sizeof(const void *), compare_times);
     for (size_t i = 0; !result && i < count; i++)
-        result = tasks_advance(tasks, samples[i]->time_ns + batch->clock_offset_ns)
-                     ?: add_sample(recorder, samples[i], tasks_find(tasks, samples[i]->contextidr),
-                                   batch->own_domid);
-    return result ?: tasks_advance(tasks, batch->complete_ns);
+        result = advance(recorder, samples[i]->time_ns + batch->clock_offset_ns)
+                     ?: add_sample(recorder, samples[i], batch->own_domid);
+    return result ?: advance(recorder, batch->complete_ns);
 }
 
 int recorder_add(struct recorder *recorder, const struct sample_batch *batch)
 {
     const struct xen_hpmu_sample *sample = NULL;
+    bool tasks_change = tasks_due(&recorder->local.tasks, UINT64_MAX);
     int result = 0;
 
     recorder->listed = false;
@@ -287,10 +323,10 @@ int recorder_add(struct recorder *recorder, const struct sample_batch *batch)
     recorder->profile->throttled_ns = batch->throttled_ns;
 
     while (!result && (sample = sample_next(batch, sample))) {
-        if (sample->domid == batch->own_domid && sample->mode == XEN_HPMU_MODE_user)
+        if (tasks_change && sample->domid == batch->own_domid && sample->mode == XEN_HPMU_MODE_user)
             result = vector_push(&recorder->own_user_samples, sample);
         else
-            result = add_sample(recorder, sample, NULL, batch->own_domid);
+            result = add_sample(recorder, sample, batch->own_domid);
     }
     return result ?: add_own_user_samples(recorder, batch);
 }

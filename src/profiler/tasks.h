@@ -60,6 +60,13 @@ int tasks_add_file(struct tasks *, const char *path, uint64_t inode);
 int tasks_post(struct tasks *, const struct task_event *);
 int tasks_advance(struct tasks *, uint64_t time_ns);
 
+// Whether advancing to this time may change anything.
+static inline bool tasks_due(const struct tasks *tasks, uint64_t time_ns)
+{
+    return tasks->applied < tasks->events.count &&
+           (tasks->unsorted || tasks->events.items[tasks->applied].time_ns <= time_ns);
+}
+
 // These return NULL if there is none. What they return is valid until the time is advanced.
 const struct task *tasks_find(const struct tasks *, uint32_t tid);
 const struct mapping *task_mapping(const struct task *, uint64_t address);

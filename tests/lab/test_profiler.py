@@ -291,7 +291,8 @@ def test_throttling_and_losses_are_counted(tmp_path_factory):
     assert f"{lost} samples were lost" in xenpmuctl("report", share / "stalled.pprof").stderr
 
     assert "Xen ended the session" in (share / "lapsed.log").read_text()
-    assert report(share / "lapsed.pprof")["a:kernel"].samples > 100
+    assert not (share / "lapsed.pprof").exists()
+    assert report(share / "lapsed.pprof.partial")["a:kernel"].samples > 100
 
 
 @pytest.mark.long

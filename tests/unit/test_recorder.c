@@ -125,10 +125,12 @@ TEST(trampolines_and_early_vectors_do_not_decide_the_offset)
 
     begin(NULL);
     TAKE_SAMPLE(.domid = WEB_DOMID, .mode = KERNEL, .pc = TEXT + 0x9000, .vbar = TEXT + 0x800);
-    for (int i = 0; i < 2; i++)
-        TAKE_SAMPLE(.domid = WEB_DOMID, .mode = KERNEL, .pc = TEXT + 0x9000, .vbar = TEXT + 0x2800);
-    for (int i = 0; i < 4; i++) {
-        TAKE_SAMPLE(.domid = WEB_DOMID, .mode = KERNEL, .pc = trampoline + 8, .vbar = trampoline);
+    for (uint64_t i = 0; i < 2; i++)
+        TAKE_SAMPLE(.domid = WEB_DOMID, .mode = KERNEL, .pc = TEXT + 0x9000 + 4 * i,
+                    .vbar = TEXT + 0x2800);
+    for (uint64_t i = 0; i < 4; i++) {
+        TAKE_SAMPLE(.domid = WEB_DOMID, .mode = KERNEL, .pc = trampoline + 4 * i,
+                    .vbar = trampoline);
         TAKE_SAMPLE(.domid = WEB_DOMID, .mode = USER, .pc = 8, .vbar = trampoline);
     }
     expect_folded("web;kernel;[web:kernel] 7\nweb;user;[web:user] 4\n");
@@ -217,7 +219,7 @@ static void expect_full_after(uint64_t count, size_t depth, size_t fresh)
     for (uint64_t i = 0; i <= count + 2; i++) {
         for (size_t frame = 0; frame < fresh; frame++)
             sample.frames[frame].address = 1 + i % (count + 2) * fresh + frame;
-        assert_int_equal(aggregate_add(&aggregate, &sample), 0);
+        assert_true(aggregate_add(&aggregate, &sample) >= 0);
     }
     assert_int_equal(profile->simplified, 2);
     assert_int_equal(profile->stacks.count, count + 1);

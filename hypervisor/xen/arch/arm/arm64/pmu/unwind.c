@@ -43,24 +43,18 @@ static struct page_info *get_ram(vaddr_t va)
 {
     struct domain *d = current->domain;
     struct p2m_domain *p2m = p2m_get_hostp2m(d);
-    struct page_info *page;
-    p2m_type_t type;
-    paddr_t ipa;
-    int rc;
+    struct page_info *page = NULL;
+    paddr_t maddr;
 
-    /* The stage 1 walk must not see a stage 2 entry that is being replaced. */
+    /*
+     * The lock keeps the stage 2 entry in place until the page is held.  A
+     * device's memory has no owner, and a foreign page has another.
+     */
     p2m_read_lock(p2m);
-    rc = p2m->mem_access_enabled ? -EPERM : gva_to_ipa(va, &ipa, GV2M_READ);
+    if ( !gvirt_to_maddr(va, &maddr, GV2M_READ) &&
+         mfn_valid(maddr_to_mfn(maddr)) && get_page(maddr_to_page(maddr), d) )
+        page = maddr_to_page(maddr);
     p2m_read_unlock(p2m);
-    if ( rc )
-        return NULL;
-
-    page = p2m_get_page_from_gfn(d, gaddr_to_gfn(ipa), &type);
-    if ( page && type != p2m_ram_rw )
-    {
-        put_page(page);
-        return NULL;
-    }
 
     return page;
 }
