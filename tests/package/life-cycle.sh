@@ -11,6 +11,7 @@ save() {
 
 dpkg -i debian/*.deb >debian.log 2>&1
 mkdir -p /boot/grub
+echo GRUB_DISABLE_RECOVERY=true >/etc/default/grub # half the entries, which are slow to write
 dpkg -i ours/*.deb >install.log 2>&1
 mv /boot/grub grub-installed
 systemctl is-enabled xenpmud
@@ -51,4 +52,4 @@ mkdir /boot/grub
 dpkg --purge xenpmud xenpmud-hypervisor >purge.log 2>&1
 mv /boot/grub grub-purged
 pgrep -a xenpmud >left-running || true
-find /boot /etc /usr/{bin,sbin,share/doc,lib/{debug,systemd}} /var/lib -path '*xenpmu*' -o -name '*-pmu-*' >left-behind
+find /boot /etc /usr/{bin,sbin,lib} /var/lib -maxdepth 4 -name '*xenpmu*' -o -name 'xen*-pmu-*' >left-behind

@@ -41,6 +41,16 @@ def xen_repository(folder, *release):
     return tree
 
 
+def apply_series(tree, release, patches):
+    """`git am` must give the same tree as hypervisor/apply."""
+    run("hypervisor/apply", release, tree)
+    git(tree, "add", "--force", ".")
+    applied = git(tree, "write-tree")
+    git(tree, "reset", "--hard")
+    git(tree, "am", "--whitespace=error", *patches)
+    assert git(tree, "write-tree") == applied
+
+
 def build(tree, arch, *options):
     """Builds the hypervisor, and returns the names of its symbols."""
     make = ["make", "-C", tree / "xen", f"-j{os.cpu_count()}"]
@@ -72,12 +82,7 @@ def test_series_is_reproducible_and_equals_apply(tmp_path, release):
     assert [patch.read_bytes() for patch in patches] == [patch.read_bytes() for patch in again]
 
     tree = xen_repository(tmp_path, release)
-    run("hypervisor/apply", release, tree)
-    git(tree, "add", "--force", ".")
-    applied = git(tree, "write-tree")
-    git(tree, "reset", "--hard")
-    git(tree, "am", "--whitespace=error", *patches)
-    assert git(tree, "write-tree") == applied
+    apply_series(tree, release, patches)
     assert git(tree, "log", "-1", "--format=%B").strip() == (STEPS[-1] / "message").read_text()[:-1]
 
 
@@ -102,5 +107,5 @@ def test_every_patch_builds_and_so_does_xen_without_the_driver(tmp_path, release
 def test_series_builds_on_an_older_point_release(tmp_path):
     """That of Debian 12 without its security updates."""
     tree = xen_repository(tmp_path, "4.17", "main")
-    git(tree, "am", *write_series(tmp_path, "4.17"))
+    apply_series(tree, "4.17", write_series(tmp_path, "4.17"))
     assert "vpmu_vcpu_init" in build(tree, "arm64")
