@@ -100,13 +100,13 @@ static void child_kill(struct child *child, const char *reason)
     child->channel = -1;
 }
 
-void child_tell(struct child *child, const struct notice *notice)
+int child_tell(struct child *child, const struct notice *notice)
 {
-    int result = child->channel < 0 ? 0 : channel_send_notice(child->channel, notice);
+    int result = child->channel < 0 ? -EPIPE : channel_send_notice(child->channel, notice);
 
-    // A lost answer is only a request that times out.
     if (result < 0 && notice->kind != NOTICE_ANSWER)
         child_kill(child, result == -EPIPE ? NULL : "cannot be given its settings");
+    return result;
 }
 
 bool child_receive(struct child *child, struct measure_request *request)

@@ -22,8 +22,9 @@ int child_start(struct child *, struct error *);
 // Blocks until it has confined itself. For start-up only.
 int child_await(struct child *, struct error *);
 
-// A child that cannot take a notice is killed, since its successor will be told everything anew.
-void child_tell(struct child *, const struct notice *);
+// A child that cannot take a notice other than an answer is killed, since its successor will be
+// told everything anew.
+int child_tell(struct child *, const struct notice *);
 
 // Returns false when no request is waiting. Kills a child that sends anything else.
 bool child_receive(struct child *, struct measure_request *);

@@ -111,7 +111,11 @@ static void fulfil(struct measurements *all, const struct measure_request *reque
         result = request->verb == MEASURE_START ? start(all, open, request, &answer)
                                                 : measurement_report(open->measurement, &report);
     answer.result = result;
-    all->answer(all->context, &answer, result == 0 ? report : NULL);
+    // A lap whose report was lost must go on, or the next would leave a gap.
+    if (result == 0)
+        answer.result = result = all->answer(all->context, &answer, report);
+    if (result < 0)
+        all->answer(all->context, &answer, NULL);
     if (next && result == 0) {
         end(open);
         open->measurement = next;

@@ -14,8 +14,8 @@
 // Zeroed, but for the first three, it is ready.
 struct measurements {
     struct collector *collector;
-    // `report` is NULL unless one was asked for and made.
-    void (*answer)(void *context, const struct measure_answer *, const struct snapshot *report);
+    // `report` is NULL unless one was asked for and made. Fails if the answer was not sent.
+    int (*answer)(void *context, const struct measure_answer *, const struct snapshot *report);
     void *context;
 
     struct open_measurement {

@@ -99,16 +99,16 @@ static void send_settings(struct service *service)
     child_tell(&service->child, &notice);
 }
 
-static void send_answer(void *context, const struct measure_answer *answer,
-                        const struct snapshot *report)
+static int send_answer(void *context, const struct measure_answer *answer,
+                       const struct snapshot *report)
 {
     struct service *service = context;
 
-    child_tell(&service->child,
-               &(struct notice){.kind = NOTICE_ANSWER,
-                                .answer = *answer,
-                                .attachment = report,
-                                .attachment_bytes = report ? report->size_bytes : 0});
+    return child_tell(&service->child,
+                      &(struct notice){.kind = NOTICE_ANSWER,
+                                       .answer = *answer,
+                                       .attachment = report,
+                                       .attachment_bytes = report ? report->size_bytes : 0});
 }
 
 static int start_child(struct service *service, struct error *error)

@@ -19,8 +19,8 @@ static int pair[2], unanswered;
 static uint8_t last_id[16];
 
 // A request's tag says whether it was given an id.
-static void check_answer(void *context, const struct measure_answer *answer,
-                         const struct snapshot *report)
+static int check_answer(void *context, const struct measure_answer *answer,
+                        const struct snapshot *report)
 {
     (void)context;
     if (report && (!answer->tag || !snapshot_valid(report, report->size_bytes)))
@@ -28,6 +28,7 @@ static void check_answer(void *context, const struct measure_answer *answer,
     if (answer->lifetime_s)
         memcpy(last_id, answer->id, sizeof(last_id));
     unanswered--;
+    return 0;
 }
 
 static void send_appeal(uint8_t flags, const uint8_t *bytes)

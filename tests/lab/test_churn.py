@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 
 from support.lab import run_lab
-from support.platforms import EVENTS, RELEASES, scrape, unaccounted
+from support.platforms import EVENTS, RELEASES, counters, scrape, unaccounted
 
 SCRIPT = """
 xl vcpu-pin 0 all 0
@@ -48,17 +48,6 @@ def run(request, tmp_path_factory):
 def scrapes(run):
     names = sorted(path.stem for path in run.share.glob("churn-*.prom"))
     return [scrape(run, name) for name in [*names, "settled-1", "settled-5"]]
-
-
-def counters(metrics):
-    """Every counter. A domain's are keyed by domid and UUID, which a rename does not change."""
-    uuids = {s.labels["domid"]: s.labels["uuid"] for s in metrics.select("xenpmu_domain_info")}
-    found = {}
-    for name, samples in metrics.families.items():
-        for sample in samples if name.endswith("_total") else []:
-            labels = sample.labels | {"domain": uuids.get(sample.labels.get("domid"))}
-            found[name, frozenset(labels.items())] = sample.value
-    return found
 
 
 def cycles(metrics, **labels):

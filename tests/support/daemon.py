@@ -13,6 +13,7 @@ import http.client
 import json
 import os
 import re
+import resource
 import signal
 import socket
 import subprocess
@@ -47,6 +48,18 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def set_fd_limit(pid, soft):
+    """From a process of the same user, which needs no capability."""
+    if not (helper := os.fork()):
+        owner = [line.split()[1] for line in open(f"/proc/{pid}/status") if line[1:4] == "id:"]
+        os.setgid(int(owner[-1]))
+        os.setuid(int(owner[-2]))
+        hard = resource.prlimit(pid, resource.RLIMIT_NOFILE)[1]
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, (soft, hard))
+        os._exit(0)
+    assert os.waitpid(helper, 0)[1] == 0
 
 
 def run_xenpmud(*arguments, **options):

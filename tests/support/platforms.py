@@ -34,6 +34,17 @@ def printed(run):
     return {name: int(value) for name, value in map(str.split, run.output.splitlines())}
 
 
+def counters(metrics):
+    """Every counter. A domain's are keyed by domid and UUID, which a rename does not change."""
+    uuids = {s.labels["domid"]: s.labels["uuid"] for s in metrics.select("xenpmu_domain_info")}
+    found = {}
+    for name, samples in metrics.families.items():
+        for sample in samples if name.endswith("_total") else []:
+            labels = sample.labels | {"domain": uuids.get(sample.labels.get("domid"))}
+            found[name, frozenset(labels.items())] = sample.value
+    return found
+
+
 def unaccounted(metrics, event, mode):
     """The CPUs' count, less the domains' and the unowned."""
     cpus, *owners = (

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Clients that are idle, slow, oversized or too many must not keep a scrape from being answered."""
 
-import os
 import resource
 import select
 import socket
@@ -10,7 +9,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from support.daemon import DEADLINE_S, Daemon, exchange, wait_for
+from support.daemon import DEADLINE_S, Daemon, exchange, set_fd_limit, wait_for
 from support.scenarios import FAST, host
 
 MAX_CONNECTIONS = 1024
@@ -124,18 +123,6 @@ def test_a_low_limit_on_descriptors_is_kept_to(tmp_path, dial):
             dial(daemon)
         assert daemon.reload()
         assert daemon.metrics().value("xenpmu_http_restarts_total") == 0
-
-
-def set_fd_limit(pid, soft):
-    """From a process of the same user, which needs no capability."""
-    if not (helper := os.fork()):
-        owner = [line.split()[1] for line in open(f"/proc/{pid}/status") if line[1:4] == "id:"]
-        os.setgid(int(owner[-1]))
-        os.setuid(int(owner[-2]))
-        hard = resource.prlimit(pid, resource.RLIMIT_NOFILE)[1]
-        resource.prlimit(pid, resource.RLIMIT_NOFILE, (soft, hard))
-        os._exit(0)
-    assert os.waitpid(helper, 0)[1] == 0
 
 
 def test_it_recovers_from_emfile(daemon, dial):

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Reloads, halts, failing hypercalls and failing allocations: none of them may lose a count.
+#include "exporter/prometheus.h"
 #include "support/allocation.h"
 #include "support/rig.h"
 
@@ -81,23 +82,37 @@ TEST(the_same_counters_are_not_configured_again)
     assert_int_equal(rig->nr_configures, 1);
 }
 
+// All that the driver, Xen's sysctl dispatcher and privcmd can answer.
+static const int hypercall_errors[] = {
+    EPERM,  EIO,    E2BIG,  EAGAIN,  ENOMEM, EACCES,     EFAULT, EBUSY,
+    ENODEV, EINVAL, ENOSYS, ENOBUFS, EPROTO, EOPNOTSUPP, ESTALE,
+};
+
+static void fail_call(const char *call, int number, bool refuses_reload)
+{
+    CLEANUP(config_free) struct config *config = rig_config("groups: [l1d]");
+    RIG(rig, TWO, "");
+
+    rig_run(rig, NS_PER_S);
+    rig_change(rig, "fault: {call: %s, error: %s, until: 3s}", call, strerrorname_np(number));
+    assert_int_equal(rig_try_apply(rig, config), refuses_reload ? -number : 0);
+    sim_advance(rig->sim, NS_PER_S);
+    assert_int_equal(rig_try_collect(rig), refuses_reload ? 0 : -number);
+    sim_advance(rig->sim, 2 * NS_PER_S);
+    assert_nothing_lost(rig);
+    assert_int_equal(stall_total(rig) != SNAPSHOT_ABSENT, refuses_reload);
+}
+
 TEST(a_failed_call_loses_nothing)
 {
-    static const char *const calls[] = {"describe", "configure", "read", "list"};
-    CLEANUP(config_free) struct config *config = rig_config("groups: [l1d]");
-
-    for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
-        RIG(rig, TWO, "");
-        bool refused = i < 2;
-
-        rig_run(rig, NS_PER_S);
-        rig_change(rig, "fault: {call: %s, error: EIO, until: 3s}", calls[i]);
-        assert_int_equal(rig_try_apply(rig, config), refused ? -EIO : 0);
-        sim_advance(rig->sim, NS_PER_S);
-        assert_int_equal(rig_try_collect(rig), refused ? 0 : -EIO);
-        sim_advance(rig->sim, 2 * NS_PER_S);
-        assert_nothing_lost(rig);
-        assert_int_equal(stall_total(rig) != SNAPSHOT_ABSENT, refused);
+    for (size_t i = 0; i < ARRAY_SIZE(hypercall_errors); i++) {
+        fail_call("describe", hypercall_errors[i], true);
+        fail_call("configure", hypercall_errors[i], true);
+        // This one says that the counts have gone to another program.
+        if (hypercall_errors[i] == ESTALE)
+            continue;
+        fail_call("read", hypercall_errors[i], false);
+        fail_call("list", hypercall_errors[i], false);
     }
 }
 
@@ -259,16 +274,34 @@ TEST(a_domain_takes_under_eight_kilobytes)
     assert_in_range(before - allocation_live_bytes(), 1, 256 * 8192);
 }
 
-TEST(memory_stays_flat_through_100000_lifetimes)
+static size_t scrape_series(const struct rig *rig)
+{
+    struct buffer text = {0};
+    size_t count = 0;
+
+    prometheus_write_snapshot(&text, rig->snapshot);
+    buffer_add(&text, "", 1);
+    assert_false(text.failed);
+    for (const char *line = text.data; *line; line = rawmemchr(line, '\n') + 1)
+        count += *line != '#';
+    buffer_release(&text);
+    return count;
+}
+
+TEST(memory_and_series_stay_flat_through_100000_lifetimes)
 {
     RIG(rig, "cpus: 4\ntimeslice: 100us\n" TWO, "");
-    size_t settled_bytes = 0;
+    size_t settled_bytes = 0, settled_series;
 
+    rig_run(rig, NS_PER_S);
+    settled_series = scrape_series(rig);
     for (int round = 1; round <= 1000; round++) {
         rig_change(rig,
                    "create: {name: g, copies: 100, lifetime: 4ms, rates: {inst_retired: 1e9}}");
         rig_run(rig, 3 * NS_PER_MS);
         assert_int_equal(rig->snapshot->domains.count, 102);
+        if (round % 10 == 0)
+            assert_true(scrape_series(rig) > settled_series + 100 * 10);
         if (round % 25 == 0)
             rig_apply(rig, round % 50 ? PINNED_REFILLS : "");
         rig_run(rig, 2 * NS_PER_MS);
@@ -277,6 +310,8 @@ TEST(memory_stays_flat_through_100000_lifetimes)
             settled_bytes = allocation_live_bytes();
     }
     assert_in_range(allocation_live_bytes(), 1, settled_bytes + 4096);
+    rig_run(rig, NS_PER_S);
+    assert_int_equal(scrape_series(rig), settled_series);
     assert_nothing_lost(rig);
 }
 
@@ -296,7 +331,7 @@ int main(void)
         cmocka_unit_test(any_allocation_can_fail_in_a_collection),
         cmocka_unit_test(the_steady_state_allocates_nothing),
         cmocka_unit_test(a_domain_takes_under_eight_kilobytes),
-        cmocka_unit_test(memory_stays_flat_through_100000_lifetimes),
+        cmocka_unit_test(memory_and_series_stay_flat_through_100000_lifetimes),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

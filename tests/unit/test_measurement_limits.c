@@ -12,10 +12,11 @@ static struct measurements all;
 static struct measure_answer last;
 static uint64_t now_ns;
 
-static void keep(void *context, const struct measure_answer *answer, const struct snapshot *report)
+static int keep(void *context, const struct measure_answer *answer, const struct snapshot *report)
 {
     (void)context, (void)report;
     last = *answer;
+    return 0;
 }
 
 static int set_up(void **state)

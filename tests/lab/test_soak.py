@@ -1,0 +1,123 @@
+# SPDX-License-Identifier: MIT
+"""Guests come and go on four CPUs, under constant reconfiguration, sampling and scraping."""
+
+import os
+import re
+from itertools import pairwise
+
+import pytest
+
+from support.lab import run_lab
+from support.platforms import EVENTS, counters, scrape
+
+GUESTS = int(os.environ.get("SOAK_GUESTS", 200))
+
+# Programs are slow to start under emulation, so the loops wait with `read`, and one curl makes
+# several scrapes. The guests doze, since a busy one would take a whole core of the host.
+SCRIPT = r"""
+xl vcpu-pin 0 all 0
+mkfifo /run/never
+pause() { read -rt $1 <>/run/never || true; }
+free_pages() { sample-calls --free-pages; }
+rotate() { echo "groups: [{name: a, events: [{name: a, code: 0x11}]},
+                          {name: b, events: [{name: b$1, code: 0x11, mode: kernel}]}]"; }
+configure() { printf '%s\n' 'interval: 200ms' 'per_vcpu: true' "$@" >/run/xenpmud.yaml; }
+
+reconfigure() {
+    for ((n = 0; ; n++)); do
+        case $((n % 3)) in
+        0) configure "$(rotate $n)" ;;
+        1) configure 'pinned: [cpu_cycles, cpu_cycles:h]' 'groups: []' ;;
+        2) configure "$(rotate $n)" 'cpus: {quiet: 3}' ;;
+        esac
+        kill -HUP $daemon
+        pause 0.5
+        until (($(grep -c 'reloaded the\|reload failed' xenpmud.log) > n)); do pause 0.5; done
+        [ ! -e /run/stop ] || return 0
+    done
+}
+sample() {
+    until [ -e /run/stop ]; do xenpmuctl record -g --duration 3s -o /run/profile 2>>record.log; done
+}
+watch() {
+    for ((n = 1000; ; n++)); do
+        curl -fsS --rate 2/s -o "soak-$n-#1.prom" '127.0.0.1:19736/metrics#[1-6]'
+        [ ! -e /run/stop ] || return 0
+    done
+}
+
+# Each guest lives until the next but one is created.
+churn() {
+    for ((g = $1; g < $2 + 2; g++)); do
+        ((g >= $2)) || xl create -qe /dev/null "name='g$g'; kernel='/run/doze'; memory=16" \
+            "vcpus=$((1 + g % 2)); cpus='$((1 + g % 3))'"
+        ((g < $1 + 2)) || xl destroy g$((g - 2))
+    done
+}
+guest-image /usr/lib/lab/guests/doze.img 2000000 >/run/doze
+
+# Xen keeps what it allocates for the first configuration and for the first guests.
+daemon-start 'interval: 200ms'
+daemon=$(</run/xenpmud.pid)
+churn 0 2
+pause 2
+free_pages >free-before
+scrape first 0
+
+reconfigure & loops=($!)
+sample & loops+=($!)
+watch & loops+=($!)
+churn 2 $((2 + guests))
+touch /run/stop
+for loop in "${loops[@]}"; do wait $loop; done
+
+configure
+kill -HUP $daemon
+for _ in {1..30}; do
+    pause 1
+    (($(free_pages | tee free-after) < $(<free-before))) || break
+done
+scrape last 1
+kill $daemon
+"""
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    script = f"guests={GUESTS}\n{SCRIPT}"
+    return run_lab(tmp_path_factory.mktemp("soak"), script, "--smp", 4, "--timeout", 3600)
+
+
+@pytest.fixture(scope="module")
+def scrapes(run):
+    names = sorted(path.stem for path in run.share.glob("soak-*.prom"))
+    return [scrape(run, name) for name in ["first", *names, "last"]]
+
+
+pytestmark = pytest.mark.long
+
+
+def test_xens_free_memory_is_back_where_it_began(run):
+    before, after = (int((run.share / f"free-{when}").read_text()) for when in ("before", "after"))
+    assert after == before
+    assert not re.findall(r"Assertion|BUG|WARN at", run.console)
+
+
+def test_no_counter_falls(scrapes):
+    for earlier, later in pairwise(map(counters, scrapes)):
+        assert not {key for key in earlier.keys() & later.keys() if later[key] < earlier[key]}
+
+
+def test_nothing_failed_and_only_dom0_is_left(scrapes):
+    last = scrapes[-1]
+    for failures in "collection_errors", "config_reload_errors", "http_restarts":
+        assert last.value(f"xenpmu_{failures}_total") == 0
+    assert last.label_values("xenpmu_domain_info", "domain") == {"Domain-0"}
+
+
+def test_everything_happened_at_once(run, scrapes):
+    counted = set().union(*(metrics.label_values(EVENTS, "domain") for metrics in scrapes))
+    assert len(counted) > GUESTS / 2
+    assert scrapes[-1].value("xenpmu_config_reloads_total") > GUESTS / 5
+    samples = re.findall(r"wrote (\d+) samples", (run.share / "record.log").read_text())
+    assert len(samples) > GUESTS / 20 and sum(map(int, samples)) > 0
