@@ -134,6 +134,8 @@ class TestBusyHost:
             dd if=/dev/zero of=/dev/null bs=1M count=500; rm /tmp/brief'
         xl destroy linux; xl destroy yielder
         cat /proc/kallsyms >kallsyms
+        printf "$(grep -m1 ' _stext' kallsyms | cut -c-16 | fold -w2 | tac | sed 's/^/\\x/' |
+            tr -d '\n')" | xenpmuctl record -g -o peek.pprof 2>peek.log -- spin-with-frame
         cp /usr/lib/debug/boot/xen-syms .
     """
     LIBC = "Domain-0:/usr/lib/aarch64-linux-gnu/libc.so.6"
@@ -171,6 +173,11 @@ class TestBusyHost:
         stacks = folded(share / "host.pprof", "--symbols", f"linux={share}/kallsyms")
         assert any(re.match("yielder;hypervisor;.*do_softirq;.*schedule", s) for s in stacks)
         assert any(re.match("linux;kernel;.*;vfs_read;read_zero;__arch_clear", s) for s in stacks)
+
+    def test_a_programs_stack_does_not_lead_into_its_kernel(self, share):
+        prefix = "Domain-0;user;spin-with-frame;"
+        stacks = [stack for stack in folded(share / "peek.pprof") if stack.startswith(prefix)]
+        assert stacks and not [stack for stack in stacks if ";" in stack.removeprefix(prefix)]
 
     def test_go_pprof_agrees(self, share):
         rows = report(share / "host.pprof", "-l")

@@ -254,7 +254,8 @@ void pmu_sample_return_to_guest(void)
     s->waiting = false;
 
     local_irq_enable();
-    sample.head.depth = pmu_unwind_guest(fp, sample.stack);
+    sample.head.depth = pmu_unwind_guest(
+        fp, sample.head.mode == XEN_HPMU_MODE_user, sample.stack);
     local_irq_disable();
 
     /* An IPI may have ended the session meanwhile, and the ring with it. */

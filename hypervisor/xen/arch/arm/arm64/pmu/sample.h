@@ -29,6 +29,6 @@ extern uint32_t pmu_sample_period;
  * have put anything in memory, interrupts must be enabled.
  */
 unsigned int pmu_unwind_xen(const struct cpu_user_regs *regs, uint64_t *stack);
-unsigned int pmu_unwind_guest(uint64_t fp, uint64_t *stack);
+unsigned int pmu_unwind_guest(uint64_t fp, bool user, uint64_t *stack);
 
 #endif /* __ARM64_PMU_SAMPLE_H__ */

@@ -35,6 +35,18 @@ unsigned int pmu_unwind_xen(const struct cpu_user_regs *regs, uint64_t *stack)
     return depth;
 }
 
+static bool el0_may_read(vaddr_t va)
+{
+    uint64_t par, saved = read_sysreg_par();
+
+    asm volatile ( "at s1e0r, %0" :: "r" (va) );
+    isb();
+    par = read_sysreg_par();
+    WRITE_SYSREG64(saved, PAR_EL1);
+
+    return !(par & PAR_F);
+}
+
 /*
  * The page of the guest's own RAM that is mapped at an address, or NULL.
  * get_page_from_gva() would log a failure, and could raise a mem_access event.
@@ -59,9 +71,9 @@ static struct page_info *get_ram(vaddr_t va)
     return page;
 }
 
-/* Follow the records within the page at `*fp`, leaving there the next, or 0. */
-static unsigned int unwind_page(const void *page, uint64_t *fp, uint64_t *stack,
-                                unsigned int depth)
+/* Follow the records in the page at `*fp`, leaving there the next, or 0. */
+static unsigned int unwind_page(const void *page, uint64_t *fp,
+                                uint64_t *stack, unsigned int depth)
 {
     uint64_t base = *fp & PAGE_MASK, offset = *fp & ~PAGE_MASK;
 
@@ -94,7 +106,7 @@ static unsigned int unwind_page(const void *page, uint64_t *fp, uint64_t *stack,
     return depth;
 }
 
-unsigned int pmu_unwind_guest(uint64_t fp, uint64_t *stack)
+unsigned int pmu_unwind_guest(uint64_t fp, bool user, uint64_t *stack)
 {
     unsigned int depth = 0;
 
@@ -103,9 +115,14 @@ unsigned int pmu_unwind_guest(uint64_t fp, uint64_t *stack)
     /* Each pass adds an address or ends the chain. */
     while ( fp && depth < XEN_HPMU_MAX_DEPTH )
     {
-        struct page_info *page = get_ram(fp);
+        struct page_info *page;
         const void *va;
 
+        /* A program must not get its kernel's memory into a profile. */
+        if ( user && !el0_may_read(fp) )
+            break;
+
+        page = get_ram(fp);
         if ( !page )
             break;
 
