@@ -34,6 +34,27 @@
 
 /* clang-format off */
 
+/* With their interrupts enabled, as perf has them. 5C + 10 instructions; uses x0 and x1. */
+.macro start_every_counter
+    mrs     x1, pmcr_el0
+    ubfx    x1, x1, #PMCR_N_SHIFT, #PMCR_N_BITS
+    mov     x0, #EVENT_CPU_CYCLES
+    cbz     x1, .Lstart\@
+.Lprogram\@:
+    sub     x1, x1, #1
+    msr     pmselr_el0, x1
+    isb
+    msr     pmxevtyper_el0, x0
+    cbnz    x1, .Lprogram\@
+.Lstart\@:
+    msr     pmccfiltr_el0, xzr
+    mov     w0, #-1
+    msr     pmintenset_el1, x0
+    msr     pmcntenset_el0, x0
+    mov     x0, #PMCR_START
+    msr     pmcr_el0, x0
+.endm
+
 /*
  * Defines `attempt`, which runs the code at x1 in the state in x2 up to its first exception, and
  * returns that exception's class in x1. The code ends in an svc, so CLASS_SVC means success.

@@ -19,11 +19,9 @@ NO_RATE_LIMIT = "sched_ratelimit_us=0"
 
 SWITCH = f"""
 switch() {{
-    guest partner ${{2:-yield}} 0 $3
-    guest $1 pingpong {TICKS_PER_S // 10}
-    sleep 0.2
+    guest $1 pingpong {TICKS_PER_S} 20 ${{2:+1}} vcpus=2 $2
+    sleep 2
     guest-wait $1
-    xl destroy partner
     echo $1 $(guest-register $1 x19)
 }}
 """
@@ -34,11 +32,7 @@ echo lost $(guest-register watcher x20)
 echo longest $(guest-register watcher x21)
 """
 
-PERF = """
-pipe() { "$@" perf bench -f simple sched pipe -l 20000 2>/dev/null | tr -d .; }
-echo plain $((10#$(pipe)))
-echo counted $((10#$(pipe perf stat -e cycles,r08,r08,r08,r08,r08,r08)))
-"""
+PERF = "echo plain $(perf-switch 0); echo counted $(perf-switch 7)"
 
 COLLECTION = f"""
 for n in $(seq {GUESTS}); do guest g$n doze {TICKS_PER_S // 20}; done
@@ -62,16 +56,17 @@ def lab(script, *options):
 def switches():
     def measure(script, xen_args="", *options):
         ticks = lab(SWITCH + script, "--xen-args", f"{NO_RATE_LIMIT} {xen_args}", *options)
+        assert max(ticks.values()) < TICKS_PER_S, "the vCPUs did not take turns"
         return {name: value * NS_PER_TICK / SWITCHES_PER_BATCH for name, value in ticks.items()}
 
     stock = measure("switch stock", "", "--stock")["stock"]
     ours = measure(f"switch off; daemon-start {COUNTING}; switch on")
     split = measure(
-        f"switch off; daemon-start {COUNTING}; switch on; switch vpmu yield-pmu vpmu=1",
+        f"switch off; daemon-start {COUNTING}; switch on; switch vpmu vpmu=1",
         "pmu=guest-counters=2",
     )
-    milliseconds = lab(PERF, "--bare")
-    perf = (milliseconds["counted"] - milliseconds["plain"]) * 10**6 / (2 * 20000)
+    linux = lab(PERF, "--bare")
+    perf = linux["counted"] - linux["plain"]
 
     heading("Instructions in a context switch")
     row("stock Xen", stock, "")
@@ -81,12 +76,7 @@ def switches():
     ratio("ours against perf's", ours["on"] - stock, perf, 50)
     row("added with guest-counters=2, counting off, no vPMU", split["off"] - stock, "", 10)
     row("added with guest-counters=2, counting, no vPMU", split["on"] - stock, "", 150)
-    # The partner's virtual PMU is restored once and saved once in every two switches.
-    row(
-        "further, to save and restore a vPMU of three counters",
-        2 * (split["vpmu"] - split["on"]),
-        "",
-    )
+    row("added between two vPMUs with three counters each", split["vpmu"] - stock, "")
 
 
 def interruptions():
