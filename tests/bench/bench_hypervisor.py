@@ -15,7 +15,6 @@ GUESTS = 64
 
 # Three pinned events and three turns of four keep all seven counters busy.
 COUNTING = f"'{instruction_groups(12)}'"
-NO_RATE_LIMIT = "sched_ratelimit_us=0"
 
 SWITCH = f"""
 switch() {{
@@ -54,15 +53,16 @@ def lab(script, *options):
 
 
 def switches():
-    def measure(script, xen_args="", *options):
-        ticks = lab(SWITCH + script, "--xen-args", f"{NO_RATE_LIMIT} {xen_args}", *options)
+    def measure(script, *options):
+        ticks = lab(SWITCH + script, *options)
         assert max(ticks.values()) < TICKS_PER_S, "the vCPUs did not take turns"
         return {name: value * NS_PER_TICK / SWITCHES_PER_BATCH for name, value in ticks.items()}
 
-    stock = measure("switch stock", "", "--stock")["stock"]
+    stock = measure("switch stock", "--stock")["stock"]
     ours = measure(f"switch off; daemon-start {COUNTING}; switch on")
     split = measure(
         f"switch off; daemon-start {COUNTING}; switch on; switch vpmu vpmu=1",
+        "--xen-args",
         "pmu=guest-counters=2",
     )
     linux = lab(PERF, "--bare")

@@ -291,10 +291,8 @@ static size_t scrape_series(const struct rig *rig)
 TEST(memory_and_series_stay_flat_through_100000_lifetimes)
 {
     RIG(rig, "cpus: 4\ntimeslice: 100us\n" TWO, "");
-    size_t settled_bytes = 0, settled_series;
+    size_t settled_bytes = 0, settled_series = 0;
 
-    rig_run(rig, NS_PER_S);
-    settled_series = scrape_series(rig);
     for (int round = 1; round <= 1000; round++) {
         rig_change(rig,
                    "create: {name: g, copies: 100, lifetime: 4ms, rates: {inst_retired: 1e9}}");
@@ -306,8 +304,12 @@ TEST(memory_and_series_stay_flat_through_100000_lifetimes)
             rig_apply(rig, round % 50 ? PINNED_REFILLS : "");
         rig_run(rig, 2 * NS_PER_MS);
         assert_int_equal(rig->snapshot->domains.count, 2);
-        if (round == 100)
+        // By now every CPU has run a guest, and so has series.
+        if (round == 100) {
+            rig_run(rig, NS_PER_S);
             settled_bytes = allocation_live_bytes();
+            settled_series = scrape_series(rig);
+        }
     }
     assert_in_range(allocation_live_bytes(), 1, settled_bytes + 4096);
     rig_run(rig, NS_PER_S);
