@@ -29,7 +29,7 @@ add_hardware() {
     local forward network=user,id=network,restrict=on
     # The architected pointer authentication cipher is very slow to emulate.
     [[ $cpu != max ]] || cpu=max,pauth-impdef=on
-    qemu+=(-M "virt,virtualization=on,gic-version=$gic" -cpu "$cpu" -smp "$smp"
+    qemu+=(-M "virt,virtualization=on,secure=$el3,gic-version=$gic" -cpu "$cpu" -smp "$smp"
         -m $(($(numfmt --from=iec "$dom0_mem") / 1048576 + GUESTS_MIB))
         -chardev "file,id=console,path=$(escaped "$share")/console.log" -serial chardev:console
         -drive "if=none,id=root,format=raw,snapshot=on,file=$(escaped "$image")/root.ext4"

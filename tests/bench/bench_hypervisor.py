@@ -52,9 +52,9 @@ def lab(script, *options):
         return printed(run_lab(Path(folder), script, "--exact", "--timeout", 1800, *options))
 
 
-def switches():
+def switches(release):
     def measure(script, *options):
-        ticks = lab(SWITCH + script, *options)
+        ticks = lab(SWITCH + script, "--xen", release, *options)
         assert max(ticks.values()) < TICKS_PER_S, "the vCPUs did not take turns"
         return {name: value * NS_PER_TICK / SWITCHES_PER_BATCH for name, value in ticks.items()}
 
@@ -65,10 +65,10 @@ def switches():
         "--xen-args",
         "pmu=guest-counters=2",
     )
-    linux = lab(PERF, "--bare")
+    linux = lab(PERF, "--xen", release, "--bare")
     perf = linux["counted"] - linux["plain"]
 
-    heading("Instructions in a context switch")
+    heading(f"Instructions in a context switch, on Xen {release}")
     row("stock Xen", stock, "")
     row("added with counting off", ours["off"] - stock, "", 10)
     row("added with seven counters, rotating", ours["on"] - stock, "", 150)
@@ -107,6 +107,7 @@ def collections():
 
 
 if __name__ == "__main__":
-    switches()
+    switches("4.17")
+    switches("4.20")
     interruptions()
     collections()

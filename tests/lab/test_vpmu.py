@@ -48,7 +48,8 @@ EXACT_SCRIPT = f"""
     count-per-cpu instructions:u known-loop >per-cpu
 
     guest check pmu-check vpmu=1
-    finish check
+    guest restart pmu-restart vpmu=1 vcpus=2
+    finish check restart
 
     guest -p random0 pmu-random {SEEDS[0]} {ACCESSES} vpmu=1
     guest -p random1 pmu-random {SEEDS[1]} {ACCESSES} vpmu=1
@@ -198,6 +199,11 @@ def test_registers_and_access_from_el0_follow_the_architecture(exact):
     registers = exact.registers("check")
     assert registers["x19"] == 0, f"see line {registers['x19']} of lab/guests/pmu-check.S"
     assert registers["x20"] > 0
+
+
+def test_a_vcpu_that_is_turned_on_again_starts_with_its_pmu_disabled(exact):
+    registers = exact.registers("restart")
+    assert (registers["x19"] & 1, registers["x20"] & 1) == (1, 0)
 
 
 def test_a_dom0less_guest_opts_in_with_a_property(exact):

@@ -9,9 +9,9 @@ EVENTS = "xenpmu_domain_events_total"
 
 PLATFORMS = [
     pytest.param((), id="4.17-a72"),
-    pytest.param(("--cpu", "max"), id="4.17-max", marks=pytest.mark.long),
+    pytest.param(("--cpu", "max", "--el3"), id="4.17-max-el3", marks=pytest.mark.long),
     pytest.param(("--cpu", "cortex-a53", "--gic", 2), id="4.17-a53-gicv2", marks=pytest.mark.long),
-    pytest.param(("--xen", "4.20"), id="4.20-a72", marks=pytest.mark.long),
+    pytest.param(("--xen", "4.20", "--el3"), id="4.20-a72-el3", marks=pytest.mark.long),
     pytest.param(("--xen", "4.20", "--cpu", "max"), id="4.20-max", marks=pytest.mark.long),
     pytest.param(
         ("--xen", "4.20", "--cpu", "cortex-a53", "--gic", 2),

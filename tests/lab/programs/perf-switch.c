@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 // perf-switch EVENTS: two processes pass a byte back and forth, each with that many perf events of
 // its own counting. Prints the nanoseconds that a switch took in the quickest batch.
-// `perf stat` would not do: Linux swaps inherited events between relatives without touching the PMU.
+// `perf stat` would not do: Linux swaps inherited events between relatives without touching the
+// PMU.
 
 #include <err.h>
 #include <inttypes.h>

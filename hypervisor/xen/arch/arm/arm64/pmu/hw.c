@@ -26,10 +26,31 @@ void pmu_hw_probe(struct xen_hpmu_class *class)
     class->extended_events = (low >> 32) | (high & GENMASK(63, 32));
 }
 
+/*
+ * Firmware need not prohibit counting in the Secure state.  With P and U set,
+ * Secure EL1 and EL0 are not counted, nor is EL3 while M differs from P.
+ */
+static register_t filter_of(unsigned int modes)
+{
+    register_t filter = PMEVTYPER_P | PMEVTYPER_U;
+
+    /* Without EL3, NSK and NSU are reserved. */
+    if ( modes & XEN_HPMU_MODE_user )
+        filter ^= cpu_has_el3_64 ? PMEVTYPER_NSU : PMEVTYPER_U;
+    if ( modes & XEN_HPMU_MODE_kernel )
+        filter ^= cpu_has_el3_64 ? PMEVTYPER_NSK : PMEVTYPER_P;
+    if ( modes & XEN_HPMU_MODE_hypervisor )
+        filter |= PMEVTYPER_NSH |
+                  (cpu_has_el3_64 && current_cpu_data.pfr64.sel2 ? PMEVTYPER_SH
+                                                                 : 0);
+
+    return filter;
+}
+
 void pmu_hw_program(unsigned int slot, const struct xen_hpmu_event *event,
                     uint64_t value)
 {
-    register_t filter = pmu_hw_filter(event->modes);
+    register_t filter = filter_of(event->modes);
 
     if ( slot != XEN_HPMU_CYCLE_SLOT && !has_wide_counters() )
         value = (uint32_t)value;

@@ -25,8 +25,10 @@
 
 #define PMEVTYPER_P     BIT(31, UL)     /* Do not count at EL1. */
 #define PMEVTYPER_U     BIT(30, UL)     /* Do not count at EL0. */
+#define PMEVTYPER_NSK   BIT(29, UL)     /* With EL3: inverts P for guests. */
+#define PMEVTYPER_NSU   BIT(28, UL)     /* Likewise U. */
 #define PMEVTYPER_NSH   BIT(27, UL)     /* Do count at EL2. */
-#define PMEVTYPER_M     BIT(26, UL)     /* Count at EL3 if equal to P. */
+#define PMEVTYPER_SH    BIT(24, UL)     /* Inverts NSH for Secure EL2. */
 
 #define PMU_CYCLE_BIT   BIT(31, U)
 
@@ -71,23 +73,6 @@ static always_inline uint64_t pmu_hw_read(unsigned int slot)
     }
 }
 
-/* The filter for a set of XEN_HPMU_MODE_*.  Firmware is never counted. */
-static inline register_t pmu_hw_filter(unsigned int modes)
-{
-    register_t filter = 0;
-
-    if ( !(modes & XEN_HPMU_MODE_user) )
-        filter |= PMEVTYPER_U;
-    if ( !(modes & XEN_HPMU_MODE_kernel) )
-        filter |= PMEVTYPER_P;
-    else if ( cpu_has_el3_64 ) /* Otherwise the bit is reserved. */
-        filter |= PMEVTYPER_M;
-    if ( modes & XEN_HPMU_MODE_hypervisor )
-        filter |= PMEVTYPER_NSH;
-
-    return filter;
-}
-
 /* Set the event and the value of a counter that is disabled. */
 void pmu_hw_program(unsigned int slot, const struct xen_hpmu_event *event,
                     uint64_t value);
@@ -127,6 +112,11 @@ static inline void pmu_hw_enable_irq(uint32_t mask)
 static inline void pmu_hw_disable_irq(register_t mask)
 {
     WRITE_SYSREG(mask, PMINTENCLR_EL1);
+}
+
+static inline bool pmu_hw_irq_pending(void)
+{
+    return READ_SYSREG(PMOVSSET_EL0) & READ_SYSREG(PMINTENSET_EL1);
 }
 
 /* Fill in all but `midr` and `flags`.  Only reads. */

@@ -12,12 +12,37 @@
 #include "hw.h"
 #include "private.h"
 
+/* So many interrupts in a row without a cause are another core's. */
+#define MAX_STRAYS 1000
+
 struct pmu_irq {
     unsigned int number;        /* 0 if there is none. */
     bool requested;
+    unsigned int strays;
     struct irqaction action;
 };
 static DEFINE_PER_CPU(struct pmu_irq, pmu_irq);
+
+/* With a wrong device tree, this CPU could never lower the line. */
+static void watch_for_strays(struct pmu_irq *irq)
+{
+    struct irq_desc *desc;
+
+    irq->strays = pmu_hw_irq_pending() ? 0 : irq->strays + 1;
+    if ( irq->strays < MAX_STRAYS )
+        return;
+
+    printk(XENLOG_ERR "PMU: IRQ%u is not CPU%u's; check interrupt-affinity\n",
+           irq->number, smp_processor_id());
+
+    desc = irq_to_desc(irq->number);
+    spin_lock(&desc->lock);
+    desc->handler->disable(desc);
+    spin_unlock(&desc->lock);
+
+    irq->number = irq->strays = 0;
+    irq->requested = false;
+}
 
 static void pmu_interrupt(int irq, void *dev_id)
 {
@@ -25,6 +50,8 @@ static void pmu_interrupt(int irq, void *dev_id)
 
     /* Handlers run unmasked, and an IPI could change the CPU's state. */
     local_irq_save(flags);
+
+    watch_for_strays(&this_cpu(pmu_irq));
 
     if ( this_cpu(pmu_cpu).detours & PMU_DETOUR_sampling )
         pmu_sample_interrupt();
@@ -48,6 +75,9 @@ bool pmu_irq_exists(unsigned int cpu)
 bool pmu_irq_request(void)
 {
     struct pmu_irq *irq = &this_cpu(pmu_irq);
+
+    /* A guest that clears a flag can cause a stray, but then comes here. */
+    irq->strays = 0;
 
     if ( irq->number && !irq->requested )
     {

@@ -95,12 +95,20 @@ static void reload(struct source *source)
     pmu_hw_program(source->slot, &source->event, -events);
 }
 
+/* The counter ran on from its overflow until the interrupt was taken. */
+static uint32_t events_of(const struct source *source)
+{
+    uint32_t late = pmu_hw_read(source->slot);
+
+    return source->period + min(late, ~source->period);
+}
+
 static void sample_guest(struct sampler *s, const struct vcpu *v,
                          struct xen_hpmu_sample *sample)
 {
     const struct cpu_user_regs *regs = &v->arch.cpu_info->guest_cpu_user_regs;
 
-    sample->period = s->guest.period;
+    sample->period = events_of(&s->guest);
     sample->mode = regs_mode_is_user(regs) ? XEN_HPMU_MODE_user
                                            : XEN_HPMU_MODE_kernel;
     sample->vbar = READ_SYSREG(VBAR_EL1);
@@ -132,7 +140,7 @@ static void sample_xen(const struct sampler *s,
                        const struct cpu_user_regs *regs,
                        struct full_sample *sample)
 {
-    sample->head.period = s->xen.period;
+    sample->head.period = events_of(&s->xen);
     sample->head.mode = XEN_HPMU_MODE_hypervisor;
 
     if ( regs && !guest_mode(regs) )

@@ -175,10 +175,20 @@ void vpmu_interrupt(void)
     vpmu_update_irq(current);
 }
 
+/* The vCPU is paused, or is current and is turning itself off. */
 void vpmu_vcpu_reset(struct vcpu *v)
 {
-    if ( v->arch.pmu.vpmu )
-        memset(v->arch.pmu.vpmu, 0, sizeof(*v->arch.pmu.vpmu));
+    struct vpmu *vpmu = v->arch.pmu.vpmu;
+    unsigned long flags;
+
+    if ( !vpmu )
+        return;
+
+    local_irq_save(flags);
+    if ( v == current )
+        vpmu_unload(vpmu);
+    memset(vpmu, 0, sizeof(*vpmu));
+    local_irq_restore(flags);
 }
 
 int vpmu_vcpu_init(struct vcpu *v)

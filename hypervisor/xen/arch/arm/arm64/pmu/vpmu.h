@@ -19,8 +19,6 @@
  */
 extern struct xen_hpmu_class vpmu_class;
 
-#define PMEVTYPER_NSK   BIT(29, UL)     /* With EL3: inverts P for guests. */
-#define PMEVTYPER_NSU   BIT(28, UL)     /* Likewise U. */
 #define PMEVTYPER_EVENT GENMASK(15, 0)
 
 #define CYCLE_INDEX     31
