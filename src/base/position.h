@@ -2,6 +2,7 @@
 // A place in a file, and errors that point to it.
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
 
 struct position {
@@ -9,6 +10,9 @@ struct position {
     unsigned int line; // from 1, like the column
     unsigned int column;
 };
+
+// The copy's file name lives in the arena.
+int position_copy(struct position *to, const struct position *from, struct arena *, struct error *);
 
 // Puts "file:line:column: " in front of the error's text.
 void error_locate(struct error *, const struct position *);

@@ -30,6 +30,7 @@ struct collector {
     struct history history;
     enum hv_status status;
     bool halted;
+    bool displaced; // another program has configured the counters
 
     // For each core: the guests' cycles, and their running time when those last grew.
     uint64_t cycles[XEN_HPMU_MAX_CLASSES];

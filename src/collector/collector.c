@@ -253,7 +253,7 @@ static int start(struct collector *collector, const struct plan_request *request
 int collector_apply(struct collector *collector, const struct plan_request *request,
                     const struct collector_settings *settings, uint64_t now_ns, struct error *error)
 {
-    int ret = start(collector, request, false, now_ns, error);
+    int ret = start(collector, request, collector->displaced, now_ns, error);
     struct plan_request *old = collector->request;
 
     if (ret < 0)
@@ -280,6 +280,7 @@ int collector_collect(struct collector *collector, uint64_t now_ns,
     if (!collector->request)
         return error_set(error, -EINVAL, "there is no plan to collect by");
     ret = refresh(collector, now_ns, error);
+    collector->displaced = ret == -ESTALE;
     if (ret == 0 && collector->halted && collector->status == HV_OK) {
         ret = start(collector, collector->request, true, now_ns, error);
         if (ret == 0)

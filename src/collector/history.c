@@ -53,6 +53,10 @@ struct window history_advance(struct history *history, uint64_t now_ns, uint64_t
         }
     }
 
+    // A reload can have brought the steps closer together.
+    history->due_ns =
+        MIN(history->due_ns, history->step_ns[history->latest % HISTORY_STEPS] + 2 * spacing_ns);
+
     // Steps keep to a grid, so that neither a timer's jitter nor the extra collections of
     // measurements change their spacing.
     if (now_ns + interval_ns / 2 >= history->due_ns) {

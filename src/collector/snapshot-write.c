@@ -162,11 +162,6 @@ static struct snapshot_list add_domains(struct writer *writer)
     return list;
 }
 
-static bool has_cpu(const struct xen_hpmu_cpus *cpus, uint32_t id)
-{
-    return (cpus->bits[id / 64] >> (id % 64)) & 1;
-}
-
 static void describe_cpu(const struct regime *regime, uint32_t id, struct snapshot_cpu *cpu)
 {
     const struct xen_hpmu_config *config = &regime->layout->plan->config;
@@ -174,9 +169,9 @@ static void describe_cpu(const struct regime *regime, uint32_t id, struct snapsh
 
     cpu->id = id;
     cpu->core = core < regime->layout->nr_cores ? core : XEN_HPMU_CPU_no_pmu;
-    cpu->mode = has_cpu(&config->excluded, id) ? SNAPSHOT_CPU_EXCLUDED
-                : has_cpu(&config->quiet, id)  ? SNAPSHOT_CPU_QUIET
-                                               : SNAPSHOT_CPU_NORMAL;
+    cpu->mode = cpus_contain(&config->excluded, id) ? SNAPSHOT_CPU_EXCLUDED
+                : cpus_contain(&config->quiet, id)  ? SNAPSHOT_CPU_QUIET
+                                                    : SNAPSHOT_CPU_NORMAL;
 }
 
 // An idle loop's running time includes its sleep, so only its rows tell how long it was awake.

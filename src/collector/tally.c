@@ -122,6 +122,7 @@ void tally_set(struct tally *tally, const struct track *track, const uint64_t *m
     uint64_t accounted_ns;
 
     set_times(tally, track, mark, from_mark);
+    tally->from_mark = from_mark;
     tally->cores = track->cores;
     tally->counted_ns = 0;
 
@@ -181,6 +182,7 @@ void tally_add(struct tally *tally, const struct tally *other)
         tally->totals[i] += other->totals[i];
         tally->spans[i] += other->spans[i];
     }
+    tally->from_mark = other->from_mark;
     tally->counted_ns += other->counted_ns;
     tally->stale_ns += other->stale_ns;
 
@@ -279,6 +281,23 @@ static void finish_groups(const struct plan_core *core, unsigned int nr_groups,
     }
 }
 
+// A measurement has no later time in which to make up for the tracks that lack a count.
+static void complete_totals(struct tally *tally, unsigned int index)
+{
+    const struct layout_core *core = &tally->layout->cores[index];
+    struct tally_core *sums = &tally->by_core[index];
+
+    for (size_t i = 0; i < core->plan->nr_series; i++) {
+        double factor =
+            core->plan->series[i].pinned ? 1 : sums->shares[core->terms[i].share].factor;
+
+        if (isnan(factor) || matters(tally, tally->stale_ns))
+            sums->totals[i] = SNAPSHOT_ABSENT;
+        else if (factor > 1 && sums->totals[i] != SNAPSHOT_ABSENT)
+            sums->totals[i] += scaled(sums->totals[i], factor - 1);
+    }
+}
+
 void tally_finish(struct tally *tally, unsigned int index, double seconds,
                   struct snapshot_count *counts, double *metrics, float *coverage)
 {
@@ -300,6 +319,8 @@ void tally_finish(struct tally *tally, unsigned int index, double seconds,
     }
 
     finish_shares(tally, index);
+    if (tally->from_mark)
+        complete_totals(tally, index);
     for (size_t i = 0; i < nr_series; i++) {
         const struct tally_share *share = &sums->shares[core->terms[i].share];
         double count = sums->counts[i] *= share->factor;

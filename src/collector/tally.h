@@ -22,6 +22,7 @@ struct tally_core {
 struct tally {
     const struct layout *layout;
     uint8_t cores;                 // bit n: there are totals for core n
+    bool from_mark;                // the totals too are since the marks
     uint64_t totals[READING_ROWS]; // of times and switches
     uint64_t spans[READING_ROWS];  // the same, since the marks
     uint64_t counted_ns;           // since the marks, on all cores

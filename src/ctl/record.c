@@ -3,15 +3,14 @@
 #include <getopt.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <signal.h>
-#include <spawn.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #include "base/log.h"
 #include "base/number.h"
 #include "collector/request.h"
+#include "ctl/command-line.h"
 #include "ctl/commands.h"
+#include "ctl/run.h"
 #include "daemon/config.h"
 #include "profiler/file.h"
 #include "profiler/pace.h"
@@ -20,7 +19,6 @@
 #define DEFAULT_EVENT "cpu_cycles"
 #define DEFAULT_FREQUENCY_HZ 1000
 #define PROGRESS_NS (500 * NS_PER_MS)
-#define SIGNAL_STATUS_BASE 128
 
 static const char usage[] =
     "usage: xenpmuctl record [OPTION]... -o FILE [-- COMMAND [ARGUMENT]...]\n"
@@ -71,12 +69,6 @@ struct options {
     bool help;
 };
 
-struct run {
-    sigset_t signals; // that end it
-    pid_t child;      // 0 if there is none, or it has ended
-    int status;       // the command's
-};
-
 static int parse_count(const char *option, uint32_t min, uint32_t max, uint32_t *out,
                        struct error *error)
 {
@@ -98,10 +90,8 @@ static int parse_option(struct options *options, int option, struct error *error
         options->output = optarg;
         return 0;
     case OPTION_DURATION:
-        if (duration_parse(optarg, &options->duration_ns) < 0 || !options->duration_ns)
-            return error_set(error, -EINVAL, "--duration takes a time such as 10s, not \"%s\"",
-                             optarg);
-        return 0;
+        return command_line_time("--duration", optarg, NS_PER_S, NS_PER_MS, &options->duration_ns,
+                                 error);
     case 'e':
         if (request->event || strchr(optarg, ','))
             return error_set(error, -EINVAL, "a recording samples one event");
@@ -160,57 +150,6 @@ static int spare_cpus(const char *path, struct xen_hpmu_cpus *spared, struct err
     return result;
 }
 
-// They stay blocked to the end, so that none can cut the file short. `before` is the mask so far.
-static void block_signals(struct run *run, sigset_t *before)
-{
-    static const int stops[] = {SIGINT, SIGTERM, SIGHUP};
-    struct sigaction hangup;
-
-    // If SIGCHLD is ignored, a command's end goes unannounced.
-    signal(SIGCHLD, SIG_DFL);
-    sigemptyset(&run->signals);
-    sigaddset(&run->signals, SIGCHLD);
-    for (size_t i = 0; i < ARRAY_SIZE(stops); i++)
-        sigaddset(&run->signals, stops[i]);
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN) // as under nohup
-        sigdelset(&run->signals, SIGHUP);
-
-    sigset_t blocked = run->signals;
-
-    sigaddset(&blocked, SIGPIPE);
-    sigaddset(&blocked, SIGXFSZ);
-    sigprocmask(SIG_BLOCK, &blocked, before);
-}
-
-static int spawn(struct run *run, char **command, const sigset_t *mask, struct error *error)
-{
-    posix_spawnattr_t attributes;
-
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, mask);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-
-    int code = posix_spawnp(&run->child, command[0], NULL, &attributes, command, environ);
-
-    posix_spawnattr_destroy(&attributes);
-    return code ? error_set(error, -code, "cannot run %s: %s", command[0], strerror(code)) : 0;
-}
-
-// Returns true if the recording is to end.
-static bool wait_for_end(struct run *run, uint64_t timeout_ns)
-{
-    const struct timespec timeout = {.tv_nsec = (long)timeout_ns};
-    int signal_number = sigtimedwait(&run->signals, NULL, &timeout), status;
-
-    if (signal_number != SIGCHLD)
-        return signal_number > 0;
-    if (!run->child || waitpid(run->child, &status, WNOHANG) != run->child)
-        return false;
-    run->child = 0;
-    run->status = WIFEXITED(status) ? WEXITSTATUS(status) : SIGNAL_STATUS_BASE + WTERMSIG(status);
-    return true;
-}
-
 static int follow(struct session *session, struct run *run, const struct options *options,
                   struct error *error)
 {
@@ -222,7 +161,9 @@ static int follow(struct session *session, struct run *run, const struct options
     log_info("sampling %s on %u CPU%s; Ctrl-C stops", options->request.event, status->nr_cpus,
              status->nr_cpus == 1 ? "" : "s");
     while (!result && !ending && status->elapsed_ns < duration_ns) {
-        ending = wait_for_end(run, MIN(status->drain_ns, duration_ns - status->elapsed_ns));
+        uint64_t wait_ns = MIN(status->drain_ns, duration_ns - status->elapsed_ns);
+
+        ending = run_wait(run, clock_now_ns() + wait_ns) || run->stop_signal;
         result = session_drain(session, error);
         if (live && status->elapsed_ns - shown_ns >= PROGRESS_NS) {
             shown_ns = status->elapsed_ns;
@@ -232,8 +173,6 @@ static int follow(struct session *session, struct run *run, const struct options
     }
     if (live)
         fputs("\033[K", stderr);
-    if (run->child)
-        kill(run->child, SIGTERM);
     return result;
 }
 
@@ -249,31 +188,29 @@ static int save(struct session *session, const char *path, struct error *error)
     return result;
 }
 
-// Returns the exit status, or a negative errno.
-static int record(struct options *options, struct error *error)
+// Returns 1 if only a part could be recorded.
+static int record(struct options *options, struct run *run, struct error *error)
 {
     CLEANUP(session_free) struct session *session = NULL;
-    struct run run = {0};
-    sigset_t mask;
     int result = spare_cpus(options->config_path, &options->request.excluded, error)
                      ?: file_check_replace(options->output, error);
 
-    block_signals(&run, &mask);
+    run_begin(run);
     result = result ?: session_start(&options->request, &session, error);
     if (!result && options->command)
-        result = spawn(&run, options->command, &mask, error);
+        result = run_spawn(run, options->command, error);
     if (result < 0)
         return result;
 
-    if (follow(session, &run, options, error) == 0)
-        return save(session, options->output, error) ?: run.status;
+    if (follow(session, run, options, error) == 0)
+        return save(session, options->output, error);
 
     // What was taken before a failure is worth having, but not in place of an earlier profile.
     char partial[PATH_MAX];
 
     log_error("%s", error->text);
     snprintf(partial, sizeof(partial), "%s.partial", options->output);
-    return save(session, partial, error) ?: EXIT_FAILURE;
+    return save(session, partial, error) ?: 1;
 }
 
 int record_main(int argc, char **argv)
@@ -291,9 +228,11 @@ int record_main(int argc, char **argv)
         return EXIT_SUCCESS;
     }
 
-    int status = record(&options, &error);
+    struct run run;
+    int result = record(&options, &run, &error);
 
-    if (status < 0)
+    if (result < 0)
         log_error("%s", error.text);
-    return status < 0 ? EXIT_FAILURE : status;
+    run_end(&run);
+    return run.status ?: result != 0;
 }

@@ -31,6 +31,7 @@ void run_begin(struct run *run)
 
     blocked = run->signals;
     sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
     sigprocmask(SIG_BLOCK, &blocked, &run->mask_before);
 }
 
@@ -98,8 +99,13 @@ void run_end(struct run *run)
 {
     sigset_t only;
 
-    if (run->child)
+    if (run->child) {
         kill(run->child, SIGTERM);
+        while (!run_wait(run, clock_now_ns() + NS_PER_S))
+            ;
+        if (run->status == STATUS_SIGNAL_BASE + SIGTERM)
+            run->status = 0;
+    }
     if (run->stop_signal != SIGINT || run->status != STATUS_SIGNAL_BASE + SIGINT)
         return;
     fflush(NULL);

@@ -15,7 +15,8 @@ struct run {
     int stop_signal; // the last that we were sent, or 0
 };
 
-// From here on SIGINT, SIGQUIT, SIGTERM and SIGHUP act only in run_wait(), and SIGPIPE not at all.
+// From here on SIGINT, SIGQUIT, SIGTERM and SIGHUP act only in run_wait(), and SIGPIPE and
+// SIGXFSZ not at all.
 void run_begin(struct run *);
 
 // On failure, `status` is 126 or 127.
@@ -28,6 +29,6 @@ bool run_wait(struct run *, uint64_t deadline_ns);
 // Whether a signal is waiting for run_wait(). Fits client_set_poll().
 bool run_is_signalled(void *run);
 
-// Sends SIGTERM to a command that is still running. If a signal to us ended it, we die of that
-// too, so that the shell's loop around us stops.
+// Sends SIGTERM to a command that is still running, and waits for it; dying of that is no failure.
+// If a SIGINT to us ended it, we die of that too, so that the shell's loop around us stops.
 void run_end(struct run *);

@@ -4,9 +4,8 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "collector/formula.h"
 #include "ctl/stat.h"
-
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:"
 
 int stat_events_add(struct stat_events *events, const char *list, struct error *error)
 {
@@ -208,17 +207,18 @@ static size_t find_row(const char *name, enum mode mode, const struct stat_row *
 size_t stat_row_of_formula(const char *formula, const json_t *core, const struct stat_row *rows,
                            size_t nr_rows)
 {
-    for (const char *at = formula; *at;) {
-        size_t length = strspn(at, NAME_CHARACTERS);
-        char word[EVENT_NAME_BYTES], name[EVENT_NAME_BYTES];
-        struct error ignored;
-        enum mode mode;
+    struct arena arena = {0};
+    const struct formula *parsed;
+    struct formula_names names;
+    struct event event = {0};
+    struct error ignored;
+    enum mode mode;
+    int result = formula_parse(formula, &arena, &parsed, &names, &ignored);
 
-        snprintf(word, sizeof(word), "%.*s", (int)length, at);
-        if (event_split(word, name, &mode, &ignored) == 0 &&
-            document_find(core, "counted", "event", name))
-            return find_row(name, mode, rows, nr_rows);
-        at += MAX(length, 1);
-    }
-    return nr_rows;
+    arena_release(&arena);
+    if (result < 0 || !names.count || event_split(names.text[0], event.name, &mode, &ignored) < 0)
+        return nr_rows;
+    if (!document_find(core, "counted", "event", event.name))
+        event_identify(&event, &(struct suggestion){.word = names.text[0]});
+    return find_row(event.name, mode, rows, nr_rows);
 }

@@ -13,6 +13,25 @@ static const char *const domain_families[] = {
     "info",   "vcpus",          "memory_bytes", "state",
 };
 
+// What stands beside the metrics in xenpmuctl's tables and CSV.
+static const char *const client_columns[] = {
+    "time",
+    "stale",
+    "source",
+    "domid",
+    "name",
+    "cpu",
+    "vcpu",
+    "mode",
+    "core",
+    "online_vcpus",
+    "cpu_ratio",
+    "steal_ratio",
+    "cycles_per_second",
+    "memory_traffic_share",
+    "least_coverage",
+};
+
 static const char *const formula_words[] = {"seconds", "min", "max"};
 
 // What is being read: the request, and one of its parts.
@@ -37,14 +56,6 @@ static int locate(int r, const struct yaml_value *value, struct error *error)
     if (r < 0)
         error_locate(error, &value->at);
     return r;
-}
-
-static int keep_position(struct plan_request *request, const struct yaml_value *value,
-                         struct position *at, struct error *error)
-{
-    *at = value->at;
-    at->file = arena_string(&request->arena, value->at.file);
-    return at->file ? 0 : error_no_memory(error);
 }
 
 // Copies the text as one line, so that a YAML block reads like a plain value.
@@ -166,7 +177,7 @@ static int new_list(struct plan_request *request, const struct yaml_value *value
     if (!list->uses)
         return error_no_memory(error);
     list->count = count;
-    return keep_position(request, value, &list->at, error);
+    return position_copy(&list->at, &value->at, &request->arena, error);
 }
 
 static int read_events(const struct yaml_value *value, struct plan_request *request,
@@ -308,12 +319,13 @@ static int read_metric_name(const struct yaml_value *value, void *context, struc
                         "metric \"%s\" would be a gauge, and \"_total\" is reserved for counters",
                         name);
 
-    bool taken = is_among(name, domain_families, ARRAY_SIZE(domain_families));
+    bool taken = is_among(name, domain_families, ARRAY_SIZE(domain_families)) ||
+                 is_among(name, client_columns, ARRAY_SIZE(client_columns));
     for (size_t i = 0; i < nr_builtin_metrics; i++)
         taken |= strcasecmp(name, builtin_metrics[i].name) == 0;
     if (taken)
         return error_at(error, &value->at,
-                        "\"%s\" is the name of a built-in metric; choose another", name);
+                        "\"%s\" is the name of a built-in metric or column; choose another", name);
     return 0;
 }
 

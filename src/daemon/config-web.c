@@ -37,14 +37,6 @@ static int refuse_inline(const struct yaml_value *value, void *unused, struct er
                     value->key, value->key);
 }
 
-static int keep_position(struct web_config *web, const struct position *from, struct position *to,
-                         struct error *error)
-{
-    *to = *from;
-    to->file = arena_string(&web->arena, from->file);
-    return to->file ? 0 : error_no_memory(error);
-}
-
 // As in the toolkit, a relative path starts at the configuration file's folder.
 static int read_path(const struct yaml_value *value, struct web_config *web, struct web_file *file,
                      struct error *error)
@@ -59,7 +51,8 @@ static int read_path(const struct yaml_value *value, struct web_config *web, str
     if (!*text || snprintf(path, sizeof(path), "%.*s%s", folder, value->at.file, text) >= PATH_MAX)
         return error_at(error, &value->at, "%s: the path is empty or too long", value->key);
     file->path = arena_string(&web->arena, path);
-    return file->path ? keep_position(web, &value->at, &file->at, error) : error_no_memory(error);
+    return file->path ? position_copy(&file->at, &value->at, &web->arena, error)
+                      : error_no_memory(error);
 }
 
 static int read_cert_file(const struct yaml_value *value, void *web, struct error *error)
@@ -179,7 +172,7 @@ int web_config_read_tls(const struct yaml_value *value, struct web_config *web, 
     if (contradiction)
         return error_at(error, &value->key_at, "tls_server_config: %s", contradiction);
     web->tls.enabled = true;
-    return keep_position(web, &value->key_at, &web->tls_at, error);
+    return position_copy(&web->tls_at, &value->key_at, &web->arena, error);
 }
 
 // The cost of a bcrypt hash, or -1 if it is not one.

@@ -15,6 +15,7 @@ struct options {
         ACTION_HELP,
         ACTION_VERSION
     } action;
+    bool loaded; // the configuration has been read before
 };
 
 int options_parse(int argc, char **argv, struct options *, struct error *);

@@ -155,9 +155,10 @@ bool tls_admits(const struct tls *tls, gnutls_session_t session)
     gnutls_x509_crt_t chain[MAX_CHAIN];
     unsigned int length = 0, made = 0;
     const gnutls_datum_t *encoded = gnutls_certificate_get_peers(session, &length);
+    gnutls_protocol_t version = gnutls_protocol_get_version(session);
     bool good = true;
 
-    if (gnutls_protocol_get_version(session) < tls->policy.min_version)
+    if (version < tls->policy.min_version || version > tls->policy.max_version)
         return false;
     if (tls->policy.clients == TLS_CLIENTS_ANY)
         return true;

@@ -15,6 +15,7 @@
 
 // Half of the usual limit on descriptors. Further files are opened by name at the end.
 #define MAX_HELD_FILES 512
+#define PROGRAMS_PER_PASS 64
 #define PROC_MAX_BYTES (1U << 20)
 
 static int hold(const char *path, uint64_t inode)
@@ -78,31 +79,50 @@ static int set_build_id(struct profile *profile, size_t image, const char *build
     return MIN(string, 0);
 }
 
-static int resolve_program(struct profile *profile, struct local_file *known,
-                           const struct task_file *file)
+// NULL if it cannot be read.
+static struct symbols *load_program(struct local_file *known, const struct task_file *file)
 {
     CLEANUP(close) int fd = known->fd >= 0 ? known->fd : hold(file->path, file->inode);
-    CLEANUP(symbols_free) struct symbols *symbols = NULL;
+    struct symbols *symbols;
     struct error ignored;
     char path[32];
 
     known->fd = -1;
     snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-    if (fd < 0 || symbols_load_program(path, &symbols, &ignored) < 0)
-        return 0;
-    return set_build_id(profile, (size_t)known->image, symbols->build_id)
-               ?: resolve_image(profile, (size_t)known->image,
-                                (struct binding){.symbols = symbols, .by_file_offset = true});
+    return fd < 0 || symbols_load_program(path, &symbols, &ignored) < 0 ? NULL : symbols;
+}
+
+// Takes the files from `*next` on, until their symbols fill a pass over the locations.
+static int resolve_some_programs(struct local *local, struct profile *profile, size_t *next)
+{
+    CLEANUP(free) struct binding *bindings = calloc(profile->images.count, sizeof(*bindings));
+    struct symbols *loaded[PROGRAMS_PER_PASS];
+    int result = bindings ? 0 : -ENOMEM;
+    size_t count = 0;
+
+    for (; !result && count < ARRAY_SIZE(loaded) && *next < local->files.count; ++*next) {
+        struct local_file *known = &local->files.items[*next];
+        struct symbols *symbols =
+            known->image < 0 ? NULL : load_program(known, intern_key(&local->tasks.files, *next));
+
+        if (!symbols)
+            continue;
+        loaded[count++] = symbols;
+        bindings[known->image] = (struct binding){.symbols = symbols, .by_file_offset = true};
+        result = set_build_id(profile, (size_t)known->image, symbols->build_id);
+    }
+    result = result ?: resolve_images(profile, bindings);
+    while (count)
+        symbols_free(loaded[--count]);
+    return result;
 }
 
 int local_resolve_programs(struct local *local, struct profile *profile)
 {
     int result = 0;
 
-    for (size_t i = 0; !result && i < local->files.count; i++)
-        if (local->files.items[i].image >= 0)
-            result = resolve_program(profile, &local->files.items[i],
-                                     intern_key(&local->tasks.files, i));
+    for (size_t next = 0; !result && next < local->files.count;)
+        result = resolve_some_programs(local, profile, &next);
     return result;
 }
 

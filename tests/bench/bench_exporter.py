@@ -85,7 +85,7 @@ def scrape(connection, headers=None):
 
 
 def count_series(text):
-    return sum(not line.startswith(b"#") for line in text.splitlines())
+    return sum(not line.startswith(b"#") for line in text.splitlines() if line)
 
 
 def time_scrape(pid, connection, headers=None):

@@ -94,6 +94,15 @@ def test_halves_and_the_users_own_names(tmp_path):
     assert counts["mine"] == counts["branches"] != ""
 
 
+def test_a_metric_written_with_aliases_goes_with_its_event(tmp_path):
+    mine = {"name": "mine", "formula": "cache-misses / instructions"}
+    with Daemon(tmp_path, scenarios.host(), {"groups": ["l1d"], "metrics": [mine]}) as daemon:
+        options = "stat", "--csv", "-d", "db", "--duration", 0.1, "-e"
+        counts = values(read_csv(ctl(daemon, *options, "cache-misses").stdout))
+        assert float(counts["mine"]) == pytest.approx(float(counts["l1d_mpki"]) / 1000, 1e-4)
+        assert "mine" not in values(read_csv(ctl(daemon, *options, "instructions").stdout))
+
+
 def test_the_limit_on_events(daemon):
     done = ctl(daemon, "stat", "-d", 1, "-e", ",".join(["cycles"] * MAX_EVENTS), "true")
     assert done.stderr.count(" cycles ") == MAX_EVENTS
@@ -128,6 +137,8 @@ def test_the_command_keeps_its_output_and_gets_no_connection(tmp_path, daemon):
 
 def test_a_duration_ends_the_command(daemon):
     assert "elapsed" in ctl(daemon, "stat", "--duration", 0.1, "sleep", 600).stderr
+    tidy = "trap 'kill $!; sleep 0.3; exit 7' TERM; sleep 600 & wait"
+    ctl(daemon, "stat", "--duration", 0.5, "sh", "-c", tidy, status=7)
 
 
 def test_ctrl_c_reports(tmp_path, daemon):

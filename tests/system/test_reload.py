@@ -2,6 +2,7 @@
 """SIGHUP: what changes, what stays, and what a bad file leaves running."""
 
 import os
+import signal
 import socket
 from http.client import HTTPConnection
 
@@ -61,6 +62,15 @@ def test_a_bad_file_leaves_the_old_one_running(tmp_path, bad, cause):
         assert daemon.reload(FAST)
         expected = {"attempts": 2, "errors": 1, "last_successful": True, "last_error": None}
         assert call(daemon, "/api/v1/host")["reload"] == expected
+
+
+def test_a_configuration_from_a_pipe_is_not_read_again(tmp_path):
+    with Daemon(tmp_path, host(), FAST | {"per_vcpu": True}) as daemon:
+        daemon.config_path.unlink()
+        os.mkfifo(daemon.config_path)
+        daemon.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: "cannot be read again" in daemon.log)
+        assert "xenpmu_vcpu_events_total" in daemon.wait_for_collections(2).families
 
 
 def test_listen_addresses_change(tmp_path):

@@ -307,7 +307,7 @@ def test_an_unknown_domain_is_refused(mixed):
         ("record -o p -c 9999", "from 10000 to 2000000000"),
         ("record -o p -c 10000 -F 1", "not both"),
         ("record -o p -e a -e b", "one event"),
-        ("record -o p --duration 10", "such as 10s"),
+        ("record -o p --duration soon", "such as 500ms"),
     ],
 )
 def test_bad_usage(arguments, message):

@@ -147,7 +147,7 @@ TEST(counting_starts_late_if_a_guest_had_the_pmu_first)
     assert_near(rig_metric(rig, rig_usage(rig, 1), 0, "ipc"), 1.5, 1e-6);
 }
 
-TEST(it_does_not_fight_over_the_counters)
+TEST(only_a_reload_takes_the_counters_back)
 {
     RIG(rig, TWO, "");
 
@@ -155,6 +155,10 @@ TEST(it_does_not_fight_over_the_counters)
     for (int i = 0; i < 3; i++)
         assert_int_equal(rig_try_collect(rig), -ESTALE);
     assert_int_equal(rig->nr_configures, 1);
+
+    rig_apply(rig, "");
+    rig_run(rig, 2 * NS_PER_S);
+    assert_near(rig_metric(rig, rig_usage(rig, 1), 0, "ipc"), 1.5, 1e-6);
 }
 
 static void assert_fine_or_out_of_memory(const struct rig *rig, int result)
@@ -327,7 +331,7 @@ int main(void)
         cmocka_unit_test(a_failed_call_loses_nothing),
         cmocka_unit_test(counting_resumes_when_a_guest_gives_the_pmu_back),
         cmocka_unit_test(counting_starts_late_if_a_guest_had_the_pmu_first),
-        cmocka_unit_test(it_does_not_fight_over_the_counters),
+        cmocka_unit_test(only_a_reload_takes_the_counters_back),
         cmocka_unit_test(any_allocation_can_fail_in_the_first_apply),
         cmocka_unit_test(any_allocation_can_fail_in_a_reload),
         cmocka_unit_test(any_allocation_can_fail_in_a_collection),

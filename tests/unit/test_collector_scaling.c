@@ -282,6 +282,16 @@ TEST(the_window_forgets_and_keeps_its_length)
     assert_near(rig_metric(rig, rig_usage(rig, 1), 0, "ipc"), 0.5, 1e-6);
 }
 
+TEST(a_reload_shortens_the_window_at_once)
+{
+    RIG(rig, BUSY, "window: 1h");
+
+    rig_run(rig, 5 * NS_PER_S);
+    rig_apply(rig, "window: 2s");
+    rig_run(rig, 3 * NS_PER_S);
+    assert_int_equal(rig->snapshot->window_ns, 2 * NS_PER_S);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -298,6 +308,7 @@ int main(void)
         cmocka_unit_test(a_ratio_uses_the_instructions_of_its_own_turns),
         cmocka_unit_test(rates_are_right_although_records_lag),
         cmocka_unit_test(the_window_forgets_and_keeps_its_length),
+        cmocka_unit_test(a_reload_shortens_the_window_at_once),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

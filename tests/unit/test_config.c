@@ -140,6 +140,7 @@ TEST(mistakes_name_their_cause)
         {"groups: {name: g, events: [cycles]}", "expected a list"},
         {"metrics: [{name: IPC, formula: cycles}]", "name of a built-in metric"},
         {"metrics: [{name: memory_bytes, formula: cycles}]", "name of a built-in metric"},
+        {"metrics: [{name: cpu_ratio, formula: cycles}]", "built-in metric or column"},
         {"metrics: [{name: events, formula: cycles}]", "name of a built-in metric"},
         {"metrics: [{name: switches_total, formula: cycles}]", "reserved for counters"},
         {"metrics: [{name: 2x, formula: cycles}]", "invalid metric name"},

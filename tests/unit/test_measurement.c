@@ -91,6 +91,32 @@ TEST(destroyed_domains_are_partial_and_new_ones_whole)
     assert_int_equal(rig->snapshot->domains.count, 3);
 }
 
+TEST(a_vcpu_that_missed_a_turn_is_like_its_siblings)
+{
+    RIG(rig,
+        "counter_bits: 64\ncpus: 2\n"
+        "domains: [{vcpus: 2, trap_period: 1ms, rates: " RIG_RATES "}]",
+        "cpus: {quiet: 1}");
+    CLEANUP(measurement_free) struct measurement *measurement = start(rig);
+
+    rig_run(rig, 4 * NS_PER_S);
+    report(rig, measurement);
+    assert_near(rig_total(rig, 1, "inst_retired"), 2 * 4 * 3e9, 0.01);
+    assert_near(rig_total(rig, 1, "l1d_cache_refill"), 2 * 4 * 2e7, 0.01);
+}
+
+TEST(a_vcpu_whose_counts_stand_still_leaves_its_domain_without_any)
+{
+    RIG(rig, "counter_bits: 64\ncpus: 2\ndomains: [{vcpus: 2, rates: " RIG_RATES "}]",
+        "cpus: {quiet: 1}");
+    CLEANUP(measurement_free) struct measurement *measurement = start(rig);
+
+    rig_run(rig, 4 * NS_PER_S);
+    report(rig, measurement);
+    assert_int_equal(rig_total(rig, 1, "inst_retired"), SNAPSHOT_ABSENT);
+    assert_int_equal(rig_total(rig, 1, "l1d_cache_refill"), SNAPSHOT_ABSENT);
+}
+
 TEST(only_a_change_of_counters_ends_a_measurement)
 {
     RIG(rig, TWO, "");
@@ -148,6 +174,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(overlapping_measurements_are_exact_and_outlast_the_window),
         cmocka_unit_test(destroyed_domains_are_partial_and_new_ones_whole),
+        cmocka_unit_test(a_vcpu_that_missed_a_turn_is_like_its_siblings),
+        cmocka_unit_test(a_vcpu_whose_counts_stand_still_leaves_its_domain_without_any),
         cmocka_unit_test(only_a_change_of_counters_ends_a_measurement),
         cmocka_unit_test(too_many_destroyed_domains_are_an_error),
         cmocka_unit_test(any_allocation_can_fail),

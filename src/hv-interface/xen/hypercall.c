@@ -43,7 +43,7 @@ int xen_explain(int code, const char *purpose, struct error *error)
         cause = "Xen's PMU driver has another interface version; install xenpmud and "
                 "xenpmud-hypervisor of one version, and reboot";
     else if (code == -ESTALE)
-        cause = "another program has configured them; stop it";
+        cause = "another program has configured them; stop it, and reload xenpmud";
     return error_set(error, code, "cannot %s: %s", purpose, cause);
 }
 
