@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The CPU time of each API route and of a refresh of `top`, as simulated domains multiply."""
+"""The CPU time of start-up, each route and a refresh of `top`, as simulated domains multiply."""
 
 import os
 import pty
@@ -8,27 +8,18 @@ import subprocess
 import tempfile
 import termios
 import time
-from pathlib import Path
 
-os.environ.setdefault("XENPMUD", str(Path(__file__).resolve().parents[2] / "build/xenpmud"))
-
-import yaml  # noqa: E402
-
-from support import bench  # noqa: E402
-from support.ctl import command_line, environment  # noqa: E402
-from support.daemon import ROOT, Daemon, exchange, wait_for  # noqa: E402
+from support import bench
+from support.ctl import command_line, environment
+from support.daemon import Daemon, exchange, wait_for
 
 SIZES = [4, 200, 1000, 2000]
 GROWTH_GOAL = 12  # from 200 domains to 2,000
 SAMPLES = 5
 REFRESHES = 10
-ROUTES = ["host", "events", "cpus", "domains/1", "domains", "domains?detail=vcpus"]
+API = ["host", "events", "cpus", "domains/1", "domains", "domains?detail=vcpus"]
+ROUTES = ["/", "/metrics", *(f"/api/v1/{path}" for path in API)]
 TOPS = {"top, 80x24": [], "top -b": ["-b"], "top --csv": ["--csv"], "top --json": ["--json"]}
-
-
-def http_cpu_us(daemon):
-    tasks = Path(f"/proc/{daemon.http_pid}/task").glob("*/schedstat")
-    return sum(int(task.read_text().split()[0]) for task in tasks) / 1000
 
 
 def time_route(daemon, path):
@@ -42,10 +33,10 @@ def time_route(daemon, path):
     for _ in range(SAMPLES):
         wait_for(lambda seen=collections(): collections() > seen)  # noqa: B008
         time.sleep(0.01)  # a process's time is brought up to date when it sleeps
-        before = http_cpu_us(daemon)
-        response = exchange(connection, f"/api/v1/{path}")
+        before_ns = bench.cpu_ns(daemon.http_pid)
+        response = exchange(connection, path)
         time.sleep(0.01)
-        times.append(http_cpu_us(daemon) - before)
+        times.append((bench.cpu_ns(daemon.http_pid) - before_ns) / 1000)
         assert response.status == 200, response.body
     connection.close()
     return statistics.median(times), len(response.body)
@@ -86,21 +77,32 @@ def time_refresh(daemon, options):
 
 
 def measure(nr_domains):
-    scenario = yaml.safe_load((ROOT / "config/scenario-2000-domains.yaml").read_text())
-    scenario["domains"][0]["copies"] = nr_domains
     with tempfile.TemporaryDirectory() as folder:
-        with Daemon(folder, scenario, {"interval": "250ms"}) as daemon:
+        with Daemon(folder, bench.scenario(nr_domains), {"interval": "250ms"}) as daemon:
             started = daemon.json("/api/v1/measurements", "POST", 201)
             wait_for(lambda: daemon.json("/api/v1/host")["window_seconds"] > 3)
             costs = {f"GET {path}": time_route(daemon, path) for path in ROUTES}
-            costs["GET measurements/ID"] = time_route(daemon, f"measurements/{started['id']}")
+            path = f"/api/v1/measurements/{started['id']}"
+            costs["GET /api/v1/measurements/ID"] = time_route(daemon, path)
             return costs | {name: time_refresh(daemon, options) for name, options in TOPS.items()}
 
 
+def time_start(nr_domains):
+    """Both processes' time until the first snapshot is served."""
+    with tempfile.TemporaryDirectory() as folder:
+        with Daemon(folder, bench.scenario(nr_domains)) as daemon:
+            assert exchange(daemon.connect(), "/-/ready").status == 200
+            return (bench.cpu_ns(daemon.pid) + bench.cpu_ns(daemon.http_pid)) / 1000
+
+
 def main():
-    bench.heading("xenpmuctl's start-up, in CPU time")
+    bench.heading("Start-up, in CPU time")
     runs = [time_client(command_line(None, "--version"))[0] for _ in range(SAMPLES)]
     bench.row("xenpmuctl --version", statistics.median(runs) / 1000, "ms")
+
+    starts = {size: statistics.median(time_start(size) for _ in range(SAMPLES)) for size in SIZES}
+    for size, cpu_us in starts.items():
+        bench.row(f"xenpmud, with {size:,} domains", cpu_us / 1000, "ms")
 
     costs = {}
     for size in SIZES:
@@ -113,6 +115,7 @@ def main():
             bench.row(what, cpu_us / 1000, "ms")
 
     bench.heading("CPU time at 2,000 domains against 200")
+    bench.row("start-up", starts[2000] / starts[200], "times", GROWTH_GOAL)
     for name, (cpu_us, size_bytes) in costs[2000].items():
         before_us, before_bytes = costs[200][name]
         what = f"{name} (output: {size_bytes / before_bytes:.1f} times)"

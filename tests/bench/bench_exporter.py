@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """What a scrape costs beside collectd's write_prometheus, and memory beside node_exporter."""
 
-import ctypes
 import gzip
 import os
 import re
@@ -15,11 +14,9 @@ from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 
-import yaml
-
 import support.daemon
 from support import bench
-from support.daemon import DEADLINE_S, ROOT, Daemon, exchange, free_port, wait_for
+from support.daemon import DEADLINE_S, Daemon, exchange, free_port, wait_for
 
 DOMAINS_FOR_10000_SERIES = 136
 DOMAINS_FOR_MEMORY = 256
@@ -46,10 +43,9 @@ LoadPlugin write_prometheus
 
 @contextmanager
 def simulated(folder, nr_domains):
-    """64 Neoverse N1 cores under the default configuration, once the window is full."""
-    scenario = yaml.safe_load((ROOT / "config/scenario-2000-domains.yaml").read_text())
-    scenario["domains"][0]["copies"] = nr_domains
-    with Daemon(folder, scenario, env=os.environ | {"LD_LIBRARY_PATH": str(folder)}) as daemon:
+    """Under the default configuration, once the window is full."""
+    environment = os.environ | {"LD_LIBRARY_PATH": str(folder)}
+    with Daemon(folder, bench.scenario(nr_domains), env=environment) as daemon:
         time.sleep(WINDOW_S)
         yield daemon
 
@@ -71,13 +67,6 @@ def peer(port, *command):
             process.kill()
 
 
-def cpu_ns(pid):
-    """The process's CPU clock, which covers all of its threads, in user space and the kernel."""
-    clock = ctypes.c_int()
-    assert ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0
-    return time.clock_gettime_ns(clock.value)
-
-
 def scrape(connection, headers=None):
     response = exchange(connection, "/metrics", headers=headers)
     assert response.status == 200
@@ -90,10 +79,10 @@ def count_series(text):
 
 def time_scrape(pid, connection, headers=None):
     """CPU time for each series, and the text."""
-    before_ns = cpu_ns(pid)
+    before_ns = bench.cpu_ns(pid)
     text = scrape(connection, headers)
     time.sleep(0.05)  # for whatever it does after the last byte
-    return (cpu_ns(pid) - before_ns) / count_series(text), text
+    return (bench.cpu_ns(pid) - before_ns) / count_series(text), text
 
 
 def feed_collectd(path, nr_series):
@@ -140,9 +129,9 @@ def compare_scrapes(folder):
     bench.ratio("xenpmud with gzip against collectd without", packed, peers, 2)
 
 
-def pss_mib(*pids):
+def pss_mib(*pids, kind="Pss"):
     rollups = (Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in pids)
-    return sum(int(re.search(r"^Pss: +(\d+) kB", text, re.M)[1]) for text in rollups) / 1024
+    return sum(int(re.search(rf"^{kind}: +(\d+) kB", text, re.M)[1]) for text in rollups) / 1024
 
 
 def private_copy(program, folder):
@@ -170,11 +159,15 @@ def compare_memory(folder):
             our_mib.append(pss_mib(daemon.pid, daemon.http_pid))
             their_series = count_series(scrape(theirs, GZIP))
             their_mib.append(pss_mib(pid))
+        our_files_mib = pss_mib(daemon.pid, daemon.http_pid, kind="Pss_File")
+        their_files_mib = pss_mib(pid, kind="Pss_File")
 
     our_mib, their_mib = statistics.median(our_mib), statistics.median(their_mib)
     bench.heading(f"Memory (PSS) after each scrape with gzip, with {DOMAINS_FOR_MEMORY} domains")
     bench.row(f"node_exporter ({their_series:,} series)", their_mib, "MiB")
+    bench.row("  of which its program's pages", their_files_mib, "MiB")
     bench.row(f"xenpmud, both processes ({our_series:,} series)", our_mib, "MiB")
+    bench.row("  of which its program's and libraries' pages", our_files_mib, "MiB")
     bench.ratio("xenpmud against node_exporter", our_mib, their_mib, 2)
 
 

@@ -24,6 +24,11 @@ static struct xen_hpmu_config *config;
 static struct xen_sysctl_hpmu_op op;
 static uint64_t epoch;
 
+static void point_at(uint64_t address)
+{
+    memcpy(&op.buffer, &address, sizeof(address));
+}
+
 static const char *call(void)
 {
     struct xen_sysctl sysctl = {.cmd = XEN_SYSCTL_hpmu_op};
@@ -80,11 +85,11 @@ static void try_calls(void)
     TRY(info, op.status = 1);
     TRY(info, op.flags = 1);
     TRY(info, op.pad[2] = 1);
-    TRY(info, op.buffer.q = 0);
+    TRY(info, point_at(0));
     TRY(configure, op.size++);
-    TRY(configure, op.buffer.q = UINT64_MAX);
+    TRY(configure, point_at(UINT64_MAX));
     TRY(read, (void)"nothing");
-    TRY(read, op.buffer.q = 8);
+    TRY(read, point_at(8));
     TRY(read, op.size = sizeof(struct xen_hpmu_record));
     TRY(read, op.cursor = XEN_HPMU_CURSOR_END);
     TRY(read, op.epoch++);
@@ -142,7 +147,7 @@ static void try_random_calls(long count)
             spoil(&op, sizeof(op));
             // Xen would be right to fill whatever else of this process a pointer names.
             if (op.buffer.p != buffer)
-                op.buffer.q %= 4096;
+                point_at((uintptr_t)op.buffer.p % 4096);
         }
         accepted += !strcmp(call(), "ok");
     }
