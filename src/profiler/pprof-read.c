@@ -14,6 +14,8 @@
 #define DEFLATE_MAX_RATIO 1032
 #define GZIP_MIN_BYTES 18
 #define CHUNK_BYTES (1U << 16)
+// Four fields, each a tag and a number.
+#define LABEL_MAX_BYTES 44
 // Unpacked, a real profile grows less than this. One of empty items would grow more.
 #define MAX_GROWTH 24
 // No table of vectors has this address, so symbols that need one are refused.
@@ -29,6 +31,14 @@ struct pool {
     size_t budget_bytes; // what may still be added
 };
 
+// A label with our strings, and the bytes that it was made from.
+struct seen_label {
+    uint32_t key, text;
+    uint64_t number;
+    size_t size_bytes;
+    uint8_t bytes[LABEL_MAX_BYTES];
+};
+
 struct reader {
     struct profile *profile;
     struct pool pool;
@@ -37,7 +47,8 @@ struct reader {
     uint32_t *functions; // the name for each id
     uint64_t *vbars;     // by the image's name
     int label_keys[LABEL_COUNT], link_key;
-    uint64_t samples, events; // so far
+    uint64_t samples, events;                // so far
+    struct seen_label seen[LABEL_COUNT + 1]; // by their place in a sample
     alignas(max_align_t) char scratch[CHUNK_BYTES];
 };
 
@@ -248,22 +259,43 @@ static int read_locations(struct reader *reader)
     return 0;
 }
 
-static int read_labels(struct reader *reader, const Pprof__Sample *sample, struct stack *stack)
+static int read_label(const struct reader *reader, const ProtobufCBinaryData *item,
+                      struct seen_label *seen)
+{
+    alignas(max_align_t) char scratch[1024];
+    struct pool pool = {.next = scratch, .left_bytes = sizeof(scratch)};
+    const Pprof__Label *label;
+
+    if (!item->len || item->len > sizeof(seen->bytes))
+        return -EINVAL;
+    if (item->len == seen->size_bytes && memcmp(item->data, seen->bytes, item->len) == 0)
+        return 0;
+
+    label = unpack(&pool, &pprof__label__descriptor, item->data, item->len);
+    if (!label)
+        return -EINVAL;
+    seen->number = label->number;
+    seen->size_bytes = item->len;
+    memcpy(seen->bytes, item->data, item->len);
+    return get_string(reader, label->key, &seen->key)
+               ?: get_string(reader, label->text, &seen->text);
+}
+
+static int read_labels(struct reader *reader, const Pprof__LazySample *sample, struct stack *stack)
 {
     struct profile *profile = reader->profile;
     struct location link = {.image = profile->locations.items[sample->location_ids[0] - 1].image};
 
     for (size_t i = 0; i < sample->n_labels; i++) {
-        uint32_t key, text;
+        struct seen_label *seen = &reader->seen[i % ARRAY_SIZE(reader->seen)];
 
-        if (get_string(reader, sample->labels[i]->key, &key) < 0 ||
-            get_string(reader, sample->labels[i]->text, &text) < 0)
+        if (read_label(reader, &sample->labels[i], seen) < 0)
             return -EINVAL;
-        if ((int)key == reader->link_key)
-            link.address = sample->labels[i]->number;
+        if ((int)seen->key == reader->link_key)
+            link.address = seen->number;
         for (size_t label = 0; label < LABEL_COUNT; label++)
-            if ((int)key == reader->label_keys[label])
-                stack->labels[label] = text;
+            if ((int)seen->key == reader->label_keys[label])
+                stack->labels[label] = seen->text;
     }
 
     if (!stack->labels[LABEL_DOMAIN] || !stack->labels[LABEL_MODE])
@@ -274,7 +306,7 @@ static int read_labels(struct reader *reader, const Pprof__Sample *sample, struc
 
 static int read_stack(struct reader *reader, const ProtobufCBinaryData *item)
 {
-    const Pprof__Sample *sample = unpack_item(reader, &pprof__sample__descriptor, item);
+    const Pprof__LazySample *sample = unpack_item(reader, &pprof__lazy_sample__descriptor, item);
     struct profile *profile = reader->profile;
 
     if (!sample || sample->n_values != 2 || !id_valid(sample->n_location_ids, PROFILE_MAX_DEPTH) ||
