@@ -16,6 +16,7 @@ install: all ## Install under PREFIX, staged in DESTDIR; an existing configurati
 	install -D -t "$(DEST)/bin" $(BUILD)/xenpmuctl
 	$(INSTALL_DATA) -t "$(DEST)/share/xenpmud" $(BUILD)/vpmu.dtb
 	$(INSTALL_DATA) -t "$(DEST)/share/doc/xenpmud" docs/*.*
+	$(INSTALL_DATA) -t "$(DEST)/share/doc/xenpmud/images" docs/images/*
 	$(INSTALL_DATA) -t "$(DEST)/share/doc/xenpmud/examples" config/*.*
 	set -e; for page in man/*; do $(INSTALL_DATA) -t "$(DEST)/share/man/man$${page##*.}" $$page; done
 	$(INSTALL_DATA) -t "$(DEST)/share/bash-completion/completions" completion/xenpmuctl
