@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* A Linux program that spins for a while, with the 8 bytes of its input as its frame pointer. */
+/*
+ * A Linux program that spins while its frame pointer creeps upwards from the 8 bytes of its input.
+ * Some of the words that it passes will look like return addresses.
+ */
 
-#define TURNS 20000000
+#define STEPS 500
+#define TURNS 100000
 #define SYS_READ 63
 #define SYS_EXIT 93
 
@@ -14,9 +18,14 @@ _start:
     mov     x8, #SYS_READ
     svc     #0
     ldr     x29, [x1]
+    mov     x1, #STEPS
+step:
     ldr     x0, =TURNS
 spin:
     subs    x0, x0, #1
     b.ne    spin
+    add     x29, x29, #8
+    subs    x1, x1, #1
+    b.ne    step
     mov     x8, #SYS_EXIT
     svc     #0
