@@ -18,21 +18,22 @@ SCRIPT = r"""
 xl vcpu-pin 0 all 0
 mkfifo /run/never
 pause() { read -rt $1 <>/run/never || true; }
-free_pages() { sample-calls --free-pages; }
 rotate() { echo "groups: [{name: a, events: [{name: a, code: 0x11}]},
                           {name: b, events: [{name: b$1, code: 0x11, mode: kernel}]}]"; }
 configure() { printf '%s\n' 'interval: 200ms' 'per_vcpu: true' "$@" >/run/xenpmud.yaml; }
 
+reloads() { grep -c 'reloaded the\|reload failed' xenpmud.log || true; }
+
 reconfigure() {
-    for ((n = 0; ; n++)); do
+    for ((n = $(reloads); ; n++)); do
         case $((n % 3)) in
         0) configure "$(rotate $n)" ;;
-        1) configure 'pinned: [cpu_cycles, cpu_cycles:h]' 'groups: []' ;;
+        1) configure 'pinned: [cpu_cycles, {name: a, code: 0x11}, cpu_cycles:h]' 'groups: []' ;;
         2) configure "$(rotate $n)" 'cpus: {quiet: 3}' ;;
         esac
         kill -HUP $daemon
         pause 0.5
-        until (($(grep -c 'reloaded the\|reload failed' xenpmud.log) > n)); do pause 0.5; done
+        until (($(reloads) > n)); do pause 0.5; done
         [ ! -e /run/stop ] || return 0
     done
 }
@@ -41,7 +42,7 @@ sample() {
 }
 watch() {
     for ((n = 1000; ; n++)); do
-        curl -fsS --rate 2/s -o "soak-$n-#1.prom" '127.0.0.1:19736/metrics#[1-6]'
+        curl -fsS --rate 2/s -o "soak-$1-$n-#1.prom" '127.0.0.1:19736/metrics#[1-6]'
         [ ! -e /run/stop ] || return 0
     done
 }
@@ -56,27 +57,27 @@ churn() {
 }
 guest-image /usr/lib/lab/guests/doze.img 2000000 >/run/doze
 
-# Xen keeps what it allocates for the first configuration and for the first guests.
+# round FIRST END: guests with those numbers, under load. Then notes Xen's memory at rest.
+round() {
+    rm -f /run/stop
+    reconfigure & loops=($!)
+    sample & loops+=($!)
+    watch $((1000 + $1)) & loops+=($!)
+    churn $1 $2
+    touch /run/stop
+    for loop in "${loops[@]}"; do wait $loop; done
+    pause 3
+    xl debug-keys q
+    echo $(sample-calls --free-pages) $(xl dmesg -c | grep -Pom2 'shattered \K\d+') >>memory
+}
+
 daemon-start 'interval: 200ms'
 daemon=$(</run/xenpmud.pid)
-churn 0 2
-pause 2
-free_pages >free-before
 scrape first 0
-
-reconfigure & loops=($!)
-sample & loops+=($!)
-watch & loops+=($!)
-churn 2 $((2 + guests))
-touch /run/stop
-for loop in "${loops[@]}"; do wait $loop; done
-
-configure
-kill -HUP $daemon
-for _ in {1..30}; do
-    pause 1
-    (($(free_pages | tee free-after) < $(<free-before))) || break
-done
+# Stock Xen, too, keeps what it allocates under its first load, such as its heaps of timers.
+round 0 20
+round 20 $((20 + guests / 2))
+round $((20 + guests / 2)) $((20 + guests))
 scrape last 1
 kill $daemon
 """
@@ -98,7 +99,9 @@ pytestmark = pytest.mark.long
 
 
 def test_xens_free_memory_is_back_where_it_began(run):
-    before, after = (int((run.share / f"free-{when}").read_text()) for when in ("before", "after"))
+    """Mapping guests' memory makes Xen split dom0's large pages for good, at a page table each."""
+    lines = (run.share / "memory").read_text().splitlines()
+    before, _, after = (sum(map(int, line.split())) for line in lines)
     assert after == before
     assert not re.findall(r"Assertion|BUG|WARN at", run.console)
 
