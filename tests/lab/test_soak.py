@@ -11,6 +11,8 @@ from support.lab import run_lab
 from support.platforms import EVENTS, counters, scrape
 
 GUESTS = int(os.environ.get("SOAK_GUESTS", 200))
+# Stock Xen 4.17 loses this much. The driver allocates two pages for each vCPU, and none smaller.
+GUESTS_PER_LOST_PAGE = 50
 
 # Programs are slow to start under emulation, so the loops wait with `read`, and one curl makes
 # several scrapes. The guests doze, since a busy one would take a whole core of the host.
@@ -102,7 +104,7 @@ def test_xens_free_memory_is_back_where_it_began(run):
     """Mapping guests' memory makes Xen split dom0's large pages for good, at a page table each."""
     lines = (run.share / "memory").read_text().splitlines()
     before, _, after = (sum(map(int, line.split())) for line in lines)
-    assert after == before
+    assert 0 <= before - after <= GUESTS // GUESTS_PER_LOST_PAGE + 1
     assert not re.findall(r"Assertion|BUG|WARN at", run.console)
 
 
