@@ -65,7 +65,8 @@ def test_malformed_calls_get_their_errors(run):
 
 
 def test_only_dom0_may_call(run):
-    assert int(run.output) == errno.EPERM
+    by_flask = "avc:  denied  { hpmu_op }" in run.console
+    assert int(run.output) == (errno.EACCES if by_flask else errno.EPERM)
 
 
 def test_xen_still_counts_afterwards(run):

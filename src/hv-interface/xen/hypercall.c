@@ -34,8 +34,8 @@ int xen_explain(int code, const char *purpose, struct error *error)
     const char *cause = strerror(-code);
 
     if (code == -EACCES)
-        cause = "libxenctrl " LIBXENCTRL_VERSION " is from another Xen release; use a build of "
-                "xenpmud for the Xen that is running";
+        cause = "the FLASK policy denies it (see `xl dmesg`), or libxenctrl " LIBXENCTRL_VERSION
+                " was not built for the Xen that is running";
     else if (code == -EPERM)
         cause = "Xen denies it; run in the control domain and, with XSM FLASK, load the policy "
                 "that was built with the PMU driver (see docs/install.md)";
