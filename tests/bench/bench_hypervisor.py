@@ -18,7 +18,7 @@ COUNTING = f"'{instruction_groups(12)}'"
 
 SWITCH = f"""
 switch() {{
-    guest $1 pingpong {TICKS_PER_S} 20 ${{2:+1}} vcpus=2 $2
+    guest $1 pingpong {TICKS_PER_S} 60 ${{2:+1}} vcpus=2 $2
     sleep 2
     guest-wait $1
     echo $1 $(guest-register $1 x19)
@@ -54,7 +54,8 @@ def lab(script, *options):
 
 def switches(release):
     def measure(script, *options):
-        ticks = lab(SWITCH + script, "--xen", release, *options)
+        # credit2's own path varies by up to 170 instructions from one run to the next.
+        ticks = lab(SWITCH + script, "--xen", release, "--xen-args", "sched=credit", *options)
         assert max(ticks.values()) < TICKS_PER_S, "the vCPUs did not take turns"
         return {name: value * NS_PER_TICK / SWITCHES_PER_BATCH for name, value in ticks.items()}
 
@@ -65,6 +66,7 @@ def switches(release):
         "--xen-args",
         "pmu=guest-counters=2",
     )
+    assert stock <= min(*ours.values(), *split.values()), "the scheduler took different paths"
     linux = lab(PERF, "--xen", release, "--bare")
     perf = linux["counted"] - linux["plain"]
 
