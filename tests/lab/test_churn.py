@@ -19,8 +19,9 @@ for cpu in 2 3 0 1; do xl vcpu-pin busy all $cpu; xl vcpu-pin sleeper all $cpu; 
 xl rename busy renamed
 xl pause renamed
 scrape paused-1 1
-guest rebooter reboot 100000000 cpus=2
-until (($(grep -h 'info{.*"rebooter"' churn-*.prom | sort -u | wc -l) >= 2)); do sleep 1; done
+guest rebooter reboot 500000000 cpus=2
+lives() { grep -ho 'domain_events_total{.*"rebooter"' churn-*.prom | sort -u | wc -l; }
+until (($(lives) >= 2)); do sleep 1; done
 # Without its image, the next reboot fails and xl's monitor ends.
 rm -r /run/guest.*
 while pgrep -x xl >/dev/null; do sleep 0.5; done
