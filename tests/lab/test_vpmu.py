@@ -242,6 +242,7 @@ def test_a_domain_that_did_not_opt_in_sees_stock_xen(machine, exact, tmp_path):
     assert theirs["x20"] > 0
 
 
+@pytest.mark.long
 def test_counters_follow_a_vcpu_between_cpus(machine, tmp_path):
     """Cycles are the wall's time here, and QEMU reads it anew for each counter."""
     smp = Results(tmp_path, SMP_SCRIPT, *options_for(machine), *split(2))
