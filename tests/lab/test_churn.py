@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 
 from support.lab import run_lab
-from support.platforms import EVENTS, RELEASES, counters, scrape, unaccounted
+from support.platforms import EVENTS, RELEASES, assert_none_fell, scrape, unaccounted
 
 SCRIPT = """
 xl vcpu-pin 0 all 0
@@ -57,8 +57,8 @@ def cycles(metrics, **labels):
 
 def test_no_counter_falls(scrapes):
     assert len(scrapes) > 10
-    for earlier, later in pairwise(map(counters, scrapes)):
-        assert not {key for key in earlier.keys() & later.keys() if later[key] < earlier[key]}
+    for before, after in pairwise(scrapes):
+        assert_none_fell(before, after)
 
 
 def test_no_domain_is_charged_for_more_than_it_ran(scrapes):

@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 
 from support.lab import run_lab
-from support.platforms import EVENTS, counters, scrape
+from support.platforms import EVENTS, assert_none_fell, scrape
 
 GUESTS = int(os.environ.get("SOAK_GUESTS", 200))
 # Stock Xen 4.17 loses this much. The driver allocates two pages for each vCPU, and none smaller.
@@ -109,8 +109,8 @@ def test_xens_free_memory_is_back_where_it_began(run):
 
 
 def test_no_counter_falls(scrapes):
-    for earlier, later in pairwise(map(counters, scrapes)):
-        assert not {key for key in earlier.keys() & later.keys() if later[key] < earlier[key]}
+    for before, after in pairwise(scrapes):
+        assert_none_fell(before, after)
 
 
 def test_nothing_failed_and_only_dom0_is_left(scrapes):

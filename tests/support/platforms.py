@@ -45,6 +45,12 @@ def counters(metrics):
     return found
 
 
+def assert_none_fell(before, after):
+    earlier, later = counters(before), counters(after)
+    fallen = {key for key in earlier.keys() & later.keys() if later[key] < earlier[key]}
+    assert not fallen, fallen
+
+
 def unaccounted(metrics, event, mode):
     """The CPUs' count, less the domains' and the unowned."""
     cpus, *owners = (

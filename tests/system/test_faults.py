@@ -13,15 +13,10 @@ import pytest
 
 from support.daemon import XENPMUD, Daemon, Metrics, exchange, free_port, set_fd_limit, wait_for
 from support.openapi import call
-from support.platforms import EVENTS, counters
+from support.platforms import EVENTS, assert_none_fell
 from support.scenarios import FAST, host, rates
 
 YEAR_S = 365 * 86400
-
-
-def assert_none_fell(before, after):
-    earlier, later = counters(before), counters(after)
-    assert not {key for key in earlier.keys() & later.keys() if later[key] < earlier[key]}
 
 
 def with_faked_date(offset_file):
