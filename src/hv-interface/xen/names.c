@@ -5,9 +5,11 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <search.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/queue.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -17,8 +19,9 @@
 // libxenstore has no way to announce a lost connection, but it can be asked without a request.
 #define CHECK_CONNECTION_MS 10000
 
-struct entry {
-    struct entry *next; // by rising domid
+struct name_entry {
+    struct name_entry *next; // by rising domid
+    TAILQ_ENTRY(name_entry) link;
     uint16_t domid;
     uint64_t generation;
     uint8_t uuid[16];
@@ -30,6 +33,7 @@ struct entry {
     bool wanted;   // the thread is to read the name
     bool awaited;  // and a collection is waiting for that
     bool watched;
+    bool queued;
 };
 
 struct names {
@@ -38,7 +42,9 @@ struct names {
 
     pthread_mutex_t lock; // over the rest; never held while talking to xenstored
     pthread_cond_t progressed;
-    struct entry *entries;
+    struct name_entry *entries;
+    void *index;                         // the same, for tfind()
+    TAILQ_HEAD(queue, name_entry) queue; // those that may have work for the thread
     size_t awaited_count;
     uint64_t progress;      // rises with each exchange that ends
     uint64_t hung_progress; // its value when patience last ran out
@@ -53,16 +59,35 @@ static void replace(char **holder, char *text)
     *holder = text;
 }
 
-static struct entry *find(const struct names *names, uint16_t domid)
+static int compare(const void *a, const void *b)
 {
-    struct entry *entry = names->entries;
-
-    while (entry && entry->domid != domid)
-        entry = entry->next;
-    return entry;
+    return ((const struct name_entry *)a)->domid - ((const struct name_entry *)b)->domid;
 }
 
-static void set_awaited(struct names *names, struct entry *entry, bool awaited)
+static struct name_entry *find(const struct names *names, uint16_t domid)
+{
+    struct name_entry *const *found =
+        tfind(&(struct name_entry){.domid = domid}, &names->index, compare);
+
+    return found ? *found : NULL;
+}
+
+static void set_queued(struct names *names, struct name_entry *entry, bool queued)
+{
+    if (queued && !entry->queued)
+        TAILQ_INSERT_TAIL(&names->queue, entry, link);
+    else if (!queued && entry->queued)
+        TAILQ_REMOVE(&names->queue, entry, link);
+    entry->queued = queued;
+}
+
+static void want(struct names *names, struct name_entry *entry)
+{
+    entry->wanted = true;
+    set_queued(names, entry, true);
+}
+
+static void set_awaited(struct names *names, struct name_entry *entry, bool awaited)
 {
     names->awaited_count += (size_t)awaited - entry->awaited;
     entry->awaited = awaited;
@@ -89,9 +114,9 @@ static struct xs_handle *connect_store(struct names *names)
         log_info("xenstored is not running; new domains are named Domain-N until it is");
     names->absent = !store;
 
-    for (struct entry *entry = names->entries; entry; entry = entry->next) {
+    for (struct name_entry *entry = names->entries; entry; entry = entry->next) {
         entry->watched = false;
-        entry->wanted = true;
+        want(names, entry);
         if (!store)
             set_awaited(names, entry, false);
     }
@@ -99,7 +124,7 @@ static struct xs_handle *connect_store(struct names *names)
     return store;
 }
 
-static int fetch(struct names *names, struct xs_handle *store, struct entry *entry)
+static int fetch(struct names *names, struct xs_handle *store, struct name_entry *entry)
 {
     uint16_t domid = entry->domid;
     bool watched = entry->watched;
@@ -123,7 +148,7 @@ static int fetch(struct names *names, struct xs_handle *store, struct entry *ent
     return result;
 }
 
-static int forget(struct names *names, struct xs_handle *store, struct entry *entry)
+static int forget(struct names *names, struct xs_handle *store, struct name_entry *entry)
 {
     uint16_t domid = entry->domid;
 
@@ -137,12 +162,14 @@ static int forget(struct names *names, struct xs_handle *store, struct entry *en
 // Returns 1 after one piece of work, 0 if there is none, or a negative errno.
 static int work(struct names *names, struct xs_handle *store)
 {
-    struct entry *entry = names->entries;
+    struct name_entry *entry;
     uint16_t domid;
 
-    while (entry && !(entry->departed ? entry->watched : entry->wanted))
-        entry = entry->next;
-    if (entry) {
+    while ((entry = TAILQ_FIRST(&names->queue))) {
+        set_queued(names, entry, false);
+        if (!(entry->departed ? entry->watched : entry->wanted))
+            continue;
+
         int result = entry->departed ? forget(names, store, entry) : fetch(names, store, entry);
 
         note_progress(names);
@@ -152,7 +179,7 @@ static int work(struct names *names, struct xs_handle *store)
     int result = store_next_change(store, &domid);
 
     if (result > 0 && (entry = find(names, domid)))
-        entry->wanted = true;
+        want(names, entry);
     return result;
 }
 
@@ -198,8 +225,10 @@ static struct timespec deadline(uint64_t time_ns)
     return (struct timespec){(time_t)(time_ns / NS_PER_S), (long)(time_ns % NS_PER_S)};
 }
 
-static void entry_free(struct entry *entry)
+static void entry_free(void *node)
 {
+    struct name_entry *entry = node;
+
     free(entry->name);
     free(entry->answer);
     free(entry);
@@ -207,8 +236,7 @@ static void entry_free(struct entry *entry)
 
 static void names_release(struct names *names)
 {
-    for (struct entry *entry; (entry = names->entries); entry_free(entry))
-        names->entries = entry->next;
+    tdestroy(names->index, entry_free);
     close_at_exit(&names->wake_fd);
     free(names);
 }
@@ -224,6 +252,7 @@ int names_new(struct names **out)
         .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .progressed = PTHREAD_COND_INITIALIZER,
+        .queue = TAILQ_HEAD_INITIALIZER(names->queue),
         .hung_progress = UINT64_MAX,
     };
 
@@ -262,13 +291,15 @@ void names_free(struct names *names)
 }
 
 // Returns the link that follows the entry.
-static struct entry **depart(struct names *names, struct entry **link)
+static struct name_entry **depart(struct names *names, struct name_entry **link)
 {
-    struct entry *entry = *link;
+    struct name_entry *entry = *link;
 
     set_awaited(names, entry, false);
+    set_queued(names, entry, entry->watched);
     if (!entry->watched) {
         *link = entry->next;
+        tdelete(entry, &names->index, compare);
         entry_free(entry);
         return link;
     }
@@ -278,7 +309,7 @@ static struct entry **depart(struct names *names, struct entry **link)
     return &entry->next;
 }
 
-static void track(struct names *names, struct entry *entry, const struct hv_domain *domain,
+static void track(struct names *names, struct name_entry *entry, const struct hv_domain *domain,
                   uint64_t generation)
 {
     if (entry->departed || memcmp(entry->uuid, domain->uuid, sizeof(entry->uuid)) != 0 ||
@@ -294,7 +325,7 @@ static void track(struct names *names, struct entry *entry, const struct hv_doma
 
     // Asked afresh each time, since a watch's news may still be on its way.
     if (!entry->listed) {
-        entry->wanted = true;
+        want(names, entry);
         set_awaited(names, entry, true);
     }
 }
@@ -302,7 +333,7 @@ static void track(struct names *names, struct entry *entry, const struct hv_doma
 // Makes the entries match the query's domains.
 static int merge(struct names *names, const struct names_query *query)
 {
-    struct entry **link = &names->entries;
+    struct name_entry **link = &names->entries;
 
     for (size_t i = 0; i < query->count; i++) {
         uint16_t domid = query->domains[i].domid;
@@ -311,11 +342,15 @@ static int merge(struct names *names, const struct names_query *query)
             link = depart(names, link);
 
         if (!*link || (*link)->domid != domid) {
-            struct entry *entry = malloc(sizeof(*entry));
+            struct name_entry *entry = malloc(sizeof(*entry));
 
             if (!entry)
                 return -ENOMEM;
-            *entry = (struct entry){.next = *link, .domid = domid, .departed = true};
+            *entry = (struct name_entry){.next = *link, .domid = domid, .departed = true};
+            if (!tsearch(entry, &names->index, compare)) {
+                free(entry);
+                return -ENOMEM;
+            }
             *link = entry;
         }
         track(names, *link, &query->domains[i], query->generations[i]);
@@ -345,7 +380,7 @@ static void await_answers(struct names *names)
 }
 
 // The toolstack creates a domain before it writes the name.
-static bool under_construction(const struct names *names, const struct entry *entry,
+static bool under_construction(const struct names *names, const struct name_entry *entry,
                                const struct hv_domain *domain)
 {
     return !entry->listed && !entry->name && !domain->cpu_ns && !names->absent &&
@@ -357,7 +392,7 @@ static void hand_over(struct names *names, struct names_query *query)
     struct hv_domain *domain = query->domains;
 
     query->count = 0;
-    for (struct entry *entry = names->entries; entry; entry = entry->next) {
+    for (struct name_entry *entry = names->entries; entry; entry = entry->next) {
         if (entry->departed)
             continue;
         if (entry->answer)
