@@ -103,22 +103,26 @@ int options_parse(int argc, char **argv, struct options *options, struct error *
 
 int options_load_config(struct options *options, struct config **config, struct error *error)
 {
-    struct stat status;
     int result;
 
     options->config_path = options->config_path ?: config_default_path();
-    // A drained pipe would read as a valid file that asks for no password and no TLS.
-    if (options->loaded && options->config_path && stat(options->config_path, &status) == 0 &&
-        !S_ISREG(status.st_mode))
-        return error_set(error, -ESPIPE, "%s is not a regular file, so it cannot be read again",
-                         options->config_path);
-    options->loaded = true;
     result = config_load(options->config_path, config, error);
     if (result == 0 && options->nr_listen) {
         (*config)->nr_listen = options->nr_listen;
         memcpy((*config)->listen, options->listen, sizeof(options->listen));
     }
     return result;
+}
+
+int options_check_rereadable(const struct options *options, struct error *error)
+{
+    struct stat status;
+
+    if (options->config_path && stat(options->config_path, &status) == 0 &&
+        !S_ISREG(status.st_mode))
+        return error_set(error, -ESPIPE, "%s is not a regular file, so it cannot be read again",
+                         options->config_path);
+    return 0;
 }
 
 int options_open_hv(const struct options *options, struct hv **hv, struct error *error)

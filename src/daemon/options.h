@@ -15,7 +15,6 @@ struct options {
         ACTION_HELP,
         ACTION_VERSION
     } action;
-    bool loaded; // the configuration has been read before
 };
 
 int options_parse(int argc, char **argv, struct options *, struct error *);
@@ -24,5 +23,8 @@ void options_print_help(FILE *);
 // Once it has found the default file, it keeps to it: if that vanishes, a reload fails, rather than
 // go on without its TLS and passwords.
 int options_load_config(struct options *, struct config **, struct error *);
+
+// A drained pipe would read as a valid file that asks for no password and no TLS.
+int options_check_rereadable(const struct options *, struct error *);
 
 int options_open_hv(const struct options *, struct hv **, struct error *);

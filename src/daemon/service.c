@@ -174,7 +174,8 @@ static void reload(struct service *service)
     struct error error;
 
     service->health.reloads++;
-    if (setup_prepare(service, &next, &error) < 0 ||
+    if (options_check_rereadable(service->options, &error) < 0 ||
+        setup_prepare(service, &next, &error) < 0 ||
         start_counting(service, next.config, &error) < 0) {
         setup_release(&next);
         service->health.reload_errors++;
