@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * pmu-reset: stops and zeroes every counter that it can reach, changes what two
- * of them count, raises the PMU's interrupt, and powers off. It needs vpmu=1.
+ * of them count, raises the PMU's interrupt, and powers off. It needs vpmu=1,
+ * and leaves PMINTENSET_EL1 in x19.
  */
 #include "guest.h"
 #include "pmu.h"
@@ -16,4 +17,5 @@
     msr     pmintenset_el1, x0
     msr     pmovsset_el0, x0
     isb
+    mrs     x19, pmintenset_el1
     psci    PSCI_SYSTEM_OFF

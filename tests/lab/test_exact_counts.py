@@ -5,6 +5,7 @@ import pytest
 
 from support.lab import run_lab
 from support.platforms import EVENTS, PLATFORMS, instruction_groups, scrape, unaccounted
+from support.profiles import report
 
 SHORT, LONG, KERNEL, USER = 100_000_000, 300_000_000, 5_000_000, 7_000_000
 SETTINGS = "'interval: 100ms' 'pinned: [cpu_cycles, inst_retired:u, inst_retired:k]'"
@@ -35,16 +36,18 @@ LIBXL_DOMID_REUSE_TIMEOUT=0 guest heir count 1000
 guest-wait heir
 scrape reused
 
-# From here on Xen takes the interrupt that this guest raises.
+# Xen has taken the interrupt that this guest raises, and must let go of it.
 xenpmuctl record -d idle -o /tmp/profile -- true
 guest direct pmu-reset vpmu=1
 guest-wait direct
+guest-register direct x19 >interrupts
 scrape suspended
 xl destroy direct
 sleep 2
 guest after count {SHORT}
 guest-wait after
 scrape resumed
+xenpmuctl record -o resumed.pprof -- known-loop
 """
 
 
@@ -104,3 +107,8 @@ def test_a_guest_with_the_whole_pmu_suspends_counting_and_corrupts_nothing(run):
     assert instructions(resumed, "long") == 2 * LONG + 4
     assert instructions(resumed, "after") == 2 * SHORT + 4
     assert resumed.value("xenpmu_domain_uncounted_seconds_total", domid=0) > 0
+
+
+def test_that_guest_has_the_interrupt_to_itself_until_it_is_gone(run):
+    assert int((run.share / "interrupts").read_text()) == 1 << 31 | 0b111111
+    assert report(run.share / "resumed.pprof")["Domain-0:/usr/bin/known-loop"].percent > 50

@@ -231,6 +231,7 @@ void cf_check pmu_cpu_apply(void *unused)
     if ( !in_use && cpu->acquired && !pmu_is_split() )
     {
         pmu_hw_reset(false);
+        pmu_irq_release();
         cpu->acquired = false;
         cpu->hpmn = 0;
     }

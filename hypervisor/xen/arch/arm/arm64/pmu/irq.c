@@ -17,17 +17,35 @@
 
 struct pmu_irq {
     unsigned int number;        /* 0 if there is none. */
-    bool requested;
+    bool enabled;
     unsigned int strays;
     struct irqaction action;
 };
 static DEFINE_PER_CPU(struct pmu_irq, pmu_irq);
 
+static void set_enabled(struct pmu_irq *irq, bool enabled)
+{
+    struct irq_desc *desc = irq_to_desc(irq->number);
+
+    spin_lock(&desc->lock);
+    if ( enabled )
+        desc->handler->enable(desc);
+    else
+        desc->handler->disable(desc);
+    spin_unlock(&desc->lock);
+
+    irq->enabled = enabled;
+}
+
+void pmu_irq_release(void)
+{
+    if ( this_cpu(pmu_irq).enabled )
+        set_enabled(&this_cpu(pmu_irq), false);
+}
+
 /* With a wrong device tree, this CPU could never lower the line. */
 static void watch_for_strays(struct pmu_irq *irq)
 {
-    struct irq_desc *desc;
-
     irq->strays = pmu_hw_irq_pending() ? 0 : irq->strays + 1;
     if ( irq->strays < MAX_STRAYS )
         return;
@@ -35,13 +53,8 @@ static void watch_for_strays(struct pmu_irq *irq)
     printk(XENLOG_ERR "PMU: IRQ%u is not CPU%u's; check interrupt-affinity\n",
            irq->number, smp_processor_id());
 
-    desc = irq_to_desc(irq->number);
-    spin_lock(&desc->lock);
-    desc->handler->disable(desc);
-    spin_unlock(&desc->lock);
-
+    pmu_irq_release();
     irq->number = irq->strays = 0;
-    irq->requested = false;
 }
 
 static void pmu_interrupt(int irq, void *dev_id)
@@ -56,10 +69,6 @@ static void pmu_interrupt(int irq, void *dev_id)
     if ( this_cpu(pmu_cpu).detours & PMU_DETOUR_sampling )
         pmu_sample_interrupt();
     vpmu_interrupt();
-
-    /* Otherwise a guest with direct access could keep the line high. */
-    if ( !this_cpu(pmu_cpu).acquired )
-        pmu_hw_disable_irq(PMU_ALL_BITS);
 
     /* The line must have fallen before the GIC deactivates the interrupt. */
     isb();
@@ -79,16 +88,21 @@ bool pmu_irq_request(void)
     /* A guest that clears a flag can cause a stray, but then comes here. */
     irq->strays = 0;
 
-    if ( irq->number && !irq->requested )
+    if ( irq->enabled || !irq->number )
+        return irq->enabled;
+
+    if ( irq->action.handler )
+        set_enabled(irq, true);
+    else
     {
         irq->action.handler = pmu_interrupt;
         irq->action.name = "pmu";
-        irq->requested = !setup_irq(irq->number, 0, &irq->action);
-        if ( !irq->requested )
+        irq->enabled = !setup_irq(irq->number, 0, &irq->action);
+        if ( !irq->enabled )
             irq->number = 0;
     }
 
-    return irq->requested;
+    return irq->enabled;
 }
 
 /* Not those of interconnects or clusters, whose names also end in "-pmu". */

@@ -20,10 +20,13 @@ void pmu_irq_init(void);
 bool pmu_irq_exists(unsigned int cpu);
 /* Take the calling CPU's, if that has not been done.  False on failure. */
 bool pmu_irq_request(void);
+/* Give it up, before a guest with direct access can raise it. */
+void pmu_irq_release(void);
 
 #else
 
 static inline void pmu_irq_init(void) {}
+static inline void pmu_irq_release(void) {}
 
 #endif /* CONFIG_ARM64_PMU_IRQ */
 

@@ -188,6 +188,7 @@ void vpmu_vcpu_reset(struct vcpu *v)
     if ( v == current )
         vpmu_unload(vpmu);
     memset(vpmu, 0, sizeof(*vpmu));
+    vpmu_update_irq(v);
     local_irq_restore(flags);
 }
 
