@@ -80,12 +80,16 @@ add_dom0less() {
     qemu+=(-device "loader,force-raw=on,addr=$address,file=$(escaped "$file")")
 }
 
-add_dom0less_guests() {
-    local number
-    ((${#dom0less[@]})) || return 0
+change_device_tree() {
+    local number change words
+    ((${#dom0less[@]} + ${#fdtputs[@]})) || return 0
     quietly "${qemu[@]}" -M "dumpdtb=$(escaped "$run")/machine.dtb"
     # fdtput puts a new node first, and Xen numbers the domains in the tree's order.
     for ((number = ${#dom0less[@]}; number > 0; number--)); do add_dom0less "$number" "${dom0less[number - 1]}"; done
+    for change in "${fdtputs[@]}"; do
+        read -ra words <<<"$change"
+        quietly fdtput "$run/machine.dtb" "${words[@]}"
+    done
     qemu+=(-dtb "$run/machine.dtb")
 }
 
@@ -107,7 +111,7 @@ boot() {
     local qemu=(qemu-system-aarch64 -nodefaults -display none -no-reboot) status=0
     add_hardware
     add_software
-    add_dom0less_guests
+    change_device_tree
     : >"$share/console.log"
     touch "$run"/{stdout,stderr}
     # Where both streams go to one place, a single file keeps their order.
