@@ -202,7 +202,7 @@ components:
           required: [available, status, remedy]
           properties:
             available: {type: boolean}
-            status: {enum: [ok, no_driver, no_pmu, disabled, guest_owns_pmu, stalled]}
+            status: {enum: [ok, no_driver, no_pmu, disabled, guest_owns_pmu, no_counters, stalled]}
             remedy: {type: [string, "null"], description: The cause and its fix; null if ok.}
 
     Usage:

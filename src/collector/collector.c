@@ -146,7 +146,7 @@ static int gather(struct collector *collector, uint64_t now_ns, struct error *er
     if (ret < 0)
         return ret;
 
-    set_status(collector, records.status);
+    set_status(collector, hv_counting_status(&regime->host, records.status));
     collector->halted = records.halted;
     watch_for_stall(collector);
     return roster_match(&collector->roster, domains, count) < 0 ? error_no_memory(error) : 0;

@@ -149,7 +149,7 @@ bool snapshot_valid(const void *bytes, size_t size_bytes)
 
     return (uintptr_t)bytes % SNAPSHOT_ALIGNMENT == 0 && size_bytes >= sizeof(*snapshot) &&
            size_bytes <= SNAPSHOT_MAX_BYTES && snapshot->size_bytes == size_bytes &&
-           snapshot->status <= HV_NO_DRIVER && text_is_valid(&checker, snapshot->source) &&
+           snapshot->status <= HV_NO_COUNTERS && text_is_valid(&checker, snapshot->source) &&
            text_is_valid(&checker, snapshot->hypervisor_version) && plan_valid(&checker) &&
            owners_valid(&checker);
 }

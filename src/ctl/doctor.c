@@ -112,8 +112,10 @@ static bool check_xen_directly(struct doctor *doctor, const struct config *confi
         skip_pmu(doctor, "it needs Xen");
         return false;
     }
-    if (!check_status(doctor, host->version, hv_status_name(host->status),
-                      hv_status_remedy(host->status)))
+
+    enum hv_status status = hv_counting_status(host, host->status);
+
+    if (!check_status(doctor, host->version, hv_status_name(status), hv_status_remedy(status)))
         return false;
 
     for (uint32_t i = 0; i < host->pmu.nr_classes; i++) {

@@ -23,7 +23,8 @@ enum hv_status {
     HV_NO_PMU = XEN_HPMU_STATUS_absent,
     HV_DISABLED = XEN_HPMU_STATUS_disabled,
     HV_GUEST_OWNS_PMU = XEN_HPMU_STATUS_guest,
-    HV_NO_DRIVER, // only describe() and list() work, and the host has no classes
+    HV_NO_DRIVER,   // only describe() and list() work, and the host has no classes
+    HV_NO_COUNTERS, // Xen says ok, but guests have every counter; see hv_counting_status()
 };
 
 struct hv_host {
@@ -103,6 +104,9 @@ DEFINE_CLEANUP(struct hv *, hv_close)
 
 // For a status other than HV_OK: the cause and its remedy, in one line.
 const char *hv_status_remedy(enum hv_status);
-// "ok", "no_pmu", "disabled", "guest_owns_pmu" or "no_driver".
+// A status from the hypervisor, or HV_NO_COUNTERS if that is HV_OK and this host has none.
+enum hv_status hv_counting_status(const struct hv_host *, enum hv_status);
+
+// "ok", "no_pmu", "disabled", "guest_owns_pmu", "no_driver" or "no_counters".
 const char *hv_status_name(enum hv_status);
 const char *hv_state_name(enum hv_state);

@@ -139,9 +139,14 @@ def test_one_connection_serves_get_head_and_errors(daemon):
     assert connection.sock is first
 
 
-@pytest.mark.parametrize("status", ["no_driver", "no_pmu", "disabled", "guest_owns_pmu"])
+HOSTS_WITHOUT_A_PMU = {
+    status: host(status=status) for status in ("no_driver", "no_pmu", "disabled", "guest_owns_pmu")
+} | {"no_counters": host(counters=0, cycle_counter=False)}
+
+
+@pytest.mark.parametrize("status", HOSTS_WITHOUT_A_PMU)
 def test_without_a_pmu_the_rest_is_served_with_the_reason(tmp_path, status):
-    with Daemon(tmp_path, host(status=status), FAST) as daemon:
+    with Daemon(tmp_path, HOSTS_WITHOUT_A_PMU[status], FAST) as daemon:
         m = daemon.wait_for_collections(3)
         assert (m.value("xenpmu_up"), m.value("xenpmu_pmu_available")) == (1, 0)
         assert m.value("xenpmu_pmu_unavailable_info", reason=status) == 1
