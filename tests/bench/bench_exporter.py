@@ -42,10 +42,10 @@ LoadPlugin write_prometheus
 
 
 @contextmanager
-def simulated(folder, nr_domains):
+def simulated(folder, nr_domains, **changes):
     """Under the default configuration, once the window is full."""
     environment = os.environ | {"LD_LIBRARY_PATH": str(folder)}
-    with Daemon(folder, bench.scenario(nr_domains), env=environment) as daemon:
+    with Daemon(folder, bench.scenario(nr_domains) | changes, env=environment) as daemon:
         time.sleep(WINDOW_S)
         yield daemon
 
@@ -162,12 +162,17 @@ def compare_memory(folder):
         our_files_mib = pss_mib(daemon.pid, daemon.http_pid, kind="Pss_File")
         their_files_mib = pss_mib(pid, kind="Pss_File")
 
+    with simulated(folder, 1, cpus=1) as daemon:
+        scrape(daemon.connect(), GZIP)
+        floor_mib = pss_mib(daemon.pid, daemon.http_pid)
+
     our_mib, their_mib = statistics.median(our_mib), statistics.median(their_mib)
     bench.heading(f"Memory (PSS) after each scrape with gzip, with {DOMAINS_FOR_MEMORY} domains")
     bench.row(f"node_exporter ({their_series:,} series)", their_mib, "MiB")
     bench.row("  of which its program's pages", their_files_mib, "MiB")
     bench.row(f"xenpmud, both processes ({our_series:,} series)", our_mib, "MiB")
     bench.row("  of which its program's and libraries' pages", our_files_mib, "MiB")
+    bench.row("  with one domain on one CPU instead", floor_mib, "MiB")
     bench.ratio("xenpmud against node_exporter", our_mib, their_mib, 2)
 
 

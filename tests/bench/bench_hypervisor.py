@@ -26,6 +26,7 @@ switch() {{
 """
 
 WATCH = f"""
+for n in $(seq {GUESTS}); do guest g$n idle; done
 guest-alone watcher gaps {TICKS_PER_S} 0 {TICKS_PER_S // 20}
 echo lost $(guest-register watcher x20)
 echo longest $(guest-register watcher x21)
@@ -86,7 +87,7 @@ def interruptions():
     stock = lab(WATCH, "--stock", *options)
     ours = lab(f"daemon-start {COUNTING}\n{WATCH}", *options)
 
-    heading("Taken from a CPU-bound guest, with seven counters rotating")
+    heading(f"Taken from a CPU-bound guest beside {GUESTS} others, with seven counters rotating")
     row("share of its instructions", 100 * (ours["lost"] - stock["lost"]) / TICKS_PER_S, "%", 0.05)
     row(
         "longest interruption, which bounds the time masked",
