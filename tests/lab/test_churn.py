@@ -8,9 +8,11 @@ import pytest
 from support.lab import run_lab
 from support.platforms import EVENTS, RELEASES, assert_none_fell, scrape, unaccounted
 
+# Until things settle only the cycle counter runs, since an event counter that counts cycles can
+# make QEMU zero them both (docs/lab.md).
 SCRIPT = """
 xl vcpu-pin 0 all 0
-daemon-start 'interval: 100ms' 'per_vcpu: true'
+daemon-start 'interval: 100ms' 'per_vcpu: true' 'pinned: [cpu_cycles]'
 (n=1000; while [ ! -e stop ]; do scrape churn-$((n++)) 0.3; done) &
 
 guest sleeper idle vcpus=2
@@ -36,6 +38,8 @@ sleep 2
 LIBXL_DOMID_REUSE_TIMEOUT=0 guest heir idle cpus=1
 touch stop
 wait $!
+sed -i /^pinned/d /run/xenpmud.yaml
+kill -HUP $(cat /run/xenpmud.pid)
 for n in 1 2 3 4 5; do scrape settled-$n 1; done
 """
 

@@ -79,16 +79,17 @@ END
     scrape host
 """
 
-# dom0 moves along with the guest, since QEMU crawls with two busy CPUs on a busy machine.
-SMP_SCRIPT = """
+# dom0 moves along with the guest, since QEMU crawls with two busy CPUs on a busy machine. Long
+# rounds make traps rare, and with them QEMU's fault of zeroing counters (docs/lab.md).
+SMP_SCRIPT = f"""
     daemon-start 'interval: 100ms'
     xl vcpu-pin 0 0 0
-    guest mover pmu-count 100000 0 vpmu=1 'cpus="0"'
+    guest mover pmu-count {TURNS} 0 vpmu=1 'cpus="0"'
     for cpu in 1 0 1 0; do
         xl vcpu-pin mover 0 $cpu
         xl vcpu-pin 0 0 $cpu
         sleep 0.3
-        xl vcpu-list mover | awk 'NR == 2 { print $4 }' >>visited
+        xl vcpu-list mover | awk 'NR == 2 {{ print $4 }}' >>visited
     done
     xl pause mover
     registers mover
@@ -242,15 +243,14 @@ def test_a_domain_that_did_not_opt_in_sees_stock_xen(machine, exact, tmp_path):
     assert theirs["x20"] > 0
 
 
-@pytest.mark.long
 def test_counters_follow_a_vcpu_between_cpus(machine, tmp_path):
     """Cycles are the wall's time here, and QEMU reads it anew for each counter."""
     smp = Results(tmp_path, SMP_SCRIPT, *options_for(machine), *split(2))
     assert smp.numbers("visited") == [1, 0, 1, 0]
     registers = smp.registers("mover")
-    from_outside = pytest.approx(smp.host_count("mover", "cpu_cycles"), rel=0.1)
-    assert registers["x19"] == from_outside
-    assert registers["x20"] == from_outside
+    ran_s = smp.metrics.value("xenpmu_domain_cpu_seconds_total", domain="mover")
+    for cycles in registers["x19"], registers["x20"], smp.host_count("mover", "cpu_cycles"):
+        assert cycles == pytest.approx(ran_s * 1e9, rel=0.1)
 
 
 @pytest.mark.long
@@ -276,6 +276,7 @@ def test_each_side_works_with_whatever_it_is_left(tmp_path, asked):
     assert results.metrics.value("xenpmu_domain_cpu_seconds_total", domain="bystander") > 0
     if given == CORE_EVENT_COUNTERS:
         assert not results.metrics.select("xenpmu_domain_events_total")
+        assert results.metrics.value("xenpmu_pmu_unavailable_info", reason="no_counters") == 1
     else:
         assert results.host_count("bystander", "inst_retired") == 2 * TURNS + 4
         assert results.host_count("bystander", "cpu_cycles") == 2 * TURNS + 4
