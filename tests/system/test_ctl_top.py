@@ -4,15 +4,17 @@
 import json
 import re
 import signal
+import subprocess
 import unicodedata
 
 import pytest
 
 from support import scenarios
 from support.ctl import AWKWARD_NAMES, Terminal, ctl, read_csv, spawn
-from support.daemon import DEADLINE_S, ROOT, Daemon, wait_for
+from support.daemon import DEADLINE_S, ROOT, XENPMUD, Daemon, wait_for
 
 COLOUR = re.compile(r"\x1b\[(\d+;)*[34][0-8]")
+VIEWS = [(), ("--cpus",), ("--domain", "db")]
 METRIC = {"name": "mine", "formula": "3 * inst_retired / cpu_cycles", "help": "Thrice the IPC."}
 
 
@@ -185,6 +187,17 @@ def test_batch_mode_repeats(tmp_path, daemon):
     assert float(rows[0]["ipc"]) == pytest.approx(0.5)
     with top(tmp_path, daemon, "-i", 2) as terminal:
         terminal.wait("exit 0")
+
+
+def test_no_metric_can_take_the_name_of_a_column(daemon):
+    sheets = (ctl(daemon, "top", "--csv", "-i", 1, *view).stdout for view in VIEWS)
+    columns = {name for sheet in sheets for name in read_csv(sheet)[0]} - {METRIC["name"]}
+    assert columns > {"domid", "cpu", "vcpu"}
+    for name in columns:
+        config = json.dumps({"metrics": [METRIC | {"name": name}]})
+        command = [XENPMUD, "--check", "--config", "/dev/stdin"]
+        done = subprocess.run(command, input=config, capture_output=True, text=True)
+        assert "built-in metric or column" in done.stderr, name
 
 
 def test_batch_mode_ends_quietly_at_a_signal_or_a_closed_pipe(daemon):
