@@ -9,6 +9,7 @@ import pytest
 from support.lab import run_lab
 
 TURNS = 1_000_000
+TURNS_IN_300_MS = 150_000_000
 
 # keep NAME ARGUMENT...: saves what xenpmuctl writes, and its exit status.
 KEEP = r"""
@@ -21,7 +22,7 @@ keep bad-config doctor --config bad.yaml
 keep no-daemon doctor
 daemon-start
 keep known stat --domain a -e instructions -- sh -c 'guest a count {TURNS} && guest-wait a; exit 7'
-guest -p b count {10 * TURNS}
+guest -p b count {TURNS_IN_300_MS}
 keep laps stat --domain b -e instructions --csv -I 100 -- sh -c 'xl unpause b && guest-wait b'
 keep doctor doctor
 keep top top -b -i 1
@@ -78,7 +79,7 @@ def test_intervals_add_up_to_the_guests_length(exact):
     status, text = exact("laps", joined=False)
     rows = [row for row in csv.DictReader(text.splitlines()) if row["quantity"] == "instructions"]
     assert status == 0 and len(rows) > 1
-    assert sum(int(row["value"] or 0) for row in rows) == 2 * 10 * TURNS + 4
+    assert sum(int(row["value"] or 0) for row in rows) == 2 * TURNS_IN_300_MS + 4
 
 
 def test_doctor_passes(exact):
