@@ -248,9 +248,11 @@ def test_counters_follow_a_vcpu_between_cpus(machine, tmp_path):
     smp = Results(tmp_path, SMP_SCRIPT, *options_for(machine), *split(2))
     assert smp.numbers("visited") == [1, 0, 1, 0]
     registers = smp.registers("mover")
+    own, xens = (smp.host_count("mover", "cpu_cycles", mode) for mode in ("guest", "hypervisor"))
     ran_s = smp.metrics.value("xenpmu_domain_cpu_seconds_total", domain="mover")
-    for cycles in registers["x19"], registers["x20"], smp.host_count("mover", "cpu_cycles"):
-        assert cycles == pytest.approx(ran_s * 1e9, rel=0.1)
+    assert own + xens == pytest.approx(ran_s * 1e9, rel=0.05)
+    assert registers["x19"] == pytest.approx(own, rel=0.1)
+    assert registers["x20"] == pytest.approx(own, rel=0.1)
 
 
 @pytest.mark.long
