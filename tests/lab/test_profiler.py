@@ -303,6 +303,16 @@ def test_throttling_and_losses_are_counted(tmp_path_factory):
 
 
 @pytest.mark.long
+def test_samples_that_take_longer_than_their_period_do_not_hang_the_cpu(tmp_path_factory):
+    """An instruction takes 256 cycles, so a sample overflows Xen's counter again, and is too slow
+    for the limit on their rate."""
+    script = "xenpmuctl record -g -c 10000 --duration 300ms -o slow.pprof 2>slow.log"
+    options = "--debug", "--shift", 8, "--no-xenstored", "--timeout", 200
+    samples, _, throttled_s = summary(boot(tmp_path_factory, script, "4.17", *options), "slow")
+    assert samples > 0 and throttled_s > 0
+
+
+@pytest.mark.long
 @pytest.mark.parametrize("options", [("--flask",), ("--gic", 2)])
 def test_other_platforms_sample(tmp_path_factory, options):
     script = "guest a spin; xenpmuctl record --duration 1s -d a -o a.pprof"

@@ -19,7 +19,11 @@
 
 #define GUEST_MODES (XEN_HPMU_MODE_user | XEN_HPMU_MODE_kernel)
 
-/* A burst that takes less than the pause is followed by it. */
+/*
+ * A burst that takes less than the pause is followed by it.  So is one during
+ * which the CPU never left Xen: where a sample takes longer than the period,
+ * each would otherwise cause the next, for ever.
+ */
 #define BURST       64
 #define PAUSE_NS    (BURST * (SECONDS(1) / XEN_HPMU_MAX_RATE_HZ))
 
@@ -38,6 +42,7 @@ struct full_sample {
 struct sampler {
     struct source guest, xen;
     bool paused;
+    bool left_xen;              /* For a guest or a sleep, in this burst. */
     unsigned int burst;
     s_time_t burst_start;
     struct timer resume;
@@ -177,7 +182,7 @@ static void throttle(struct sampler *s, s_time_t now)
     if ( ++s->burst < BURST )
         return;
 
-    if ( now - s->burst_start < PAUSE_NS )
+    if ( now - s->burst_start < PAUSE_NS || !s->left_xen )
     {
         s->paused = true;
         set_timer(&s->resume, now + PAUSE_NS);
@@ -186,6 +191,7 @@ static void throttle(struct sampler *s, s_time_t now)
 
     s->burst = 0;
     s->burst_start = now;
+    s->left_xen = false;
 }
 
 /* `v`'s EL1 state is loaded.  `regs` is what was interrupted, if anything. */
@@ -251,6 +257,8 @@ void pmu_sample_return_to_guest(void)
     struct full_sample sample;
     uint64_t fp = s->waiting_fp;
 
+    s->left_xen = true;
+
     /* If the guest has run since, its stack is no longer the sample's. */
     if ( !s->waiting || fp != guest_cpu_user_regs()->fp )
     {
@@ -273,7 +281,10 @@ void pmu_sample_return_to_guest(void)
 
 void pmu_sample_sleep(void)
 {
-    pmu_hw_disable(bits_of(&this_cpu(sampler)));
+    struct sampler *s = &this_cpu(sampler);
+
+    s->left_xen = true;
+    pmu_hw_disable(bits_of(s));
 }
 
 void pmu_sample_wake(void)
